@@ -1,0 +1,120 @@
+"""Features of images from a frozen, pretrained network, cached image by image."""
+
+from __future__ import annotations
+
+import logging
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from mlir_core import progress, store
+from mlir_core.data.domains import Domains
+from mlir_core.data.images import Album, open_image
+from mlir_core.errors import InputError
+from mlir_core.lazy import torch
+
+BACKBONES = {
+    "resnet18": "timm/resnet18.a1_in1k",
+    "resnet50": "timm/resnet50.a1_in1k",
+    "dinov2-small": "facebook/dinov2-small",
+}
+PREPROCESSING = "bilinear to 224 × 224, the model's mean and deviation, v1"
+SIZE = 224
+SHARD = 256  # images between saves: an interruption loses at most this many
+
+
+def hub_name(backbone: str) -> str:
+    return BACKBONES.get(backbone.lower(), backbone)
+
+
+def load_network(backbone: str) -> tuple[torch.nn.Module, torch.Tensor, torch.Tensor]:
+    """The network in evaluation mode, and the mean and deviation [3, 1, 1] that it expects of pixels in [0, 1]."""
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    name = hub_name(backbone)
+    try:
+        network = transformers.AutoModel.from_pretrained(name, use_safetensors=True, trust_remote_code=False)
+        if config := getattr(network.config, "pretrained_cfg", None):  # timm keeps its preprocessing here
+            mean, deviation = config["mean"], config["std"]
+        else:
+            processor = transformers.AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
+            mean, deviation = processor.image_mean, processor.image_std
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"The backbone '{backbone}' could not be loaded. Use {', '.join(BACKBONES)}, or the Hugging Face name of an "
+            f"image model with safetensors weights; the first use needs a connection. ({str(error).splitlines()[0]})"
+        ) from error
+    return network.float().eval(), torch.tensor(mean).view(3, 1, 1), torch.tensor(deviation).view(3, 1, 1)
+
+
+def pooled(output: Any) -> torch.Tensor:
+    """One vector an image. A ViT's `pooler_output` is often untrained, so a transformer gives its class token."""
+    tokens = output.last_hidden_state
+    return tokens[:, 0] if tokens.ndim == 3 else output.pooler_output.flatten(1)
+
+
+class Pixels:
+    """Image files as square uint8 tensors [size, size, 3]; what a DataLoader's workers read."""
+
+    def __init__(self, files: Sequence[Path], size: int = SIZE) -> None:
+        self.files, self.size = files, size
+
+    def __len__(self) -> int:
+        return len(self.files)
+
+    def __getitem__(self, row: int) -> torch.Tensor:
+        image = open_image(self.files[row]).resize((self.size, self.size), Image.Resampling.BILINEAR)
+        return torch.from_numpy(np.array(image))
+
+
+def loader(images: Any, batches: Sequence[Any], cuda: bool) -> torch.utils.data.DataLoader:
+    """Decode ahead of a GPU in spawned workers. A CPU is better spent on the network."""
+    workers = min(16, (os.cpu_count() or 1) - 1) if cuda and len(batches) > 8 else 0
+    context = "spawn" if workers else None
+    return torch.utils.data.DataLoader(
+        images, batch_sampler=batches, num_workers=workers, pin_memory=cuda, multiprocessing_context=context
+    )
+
+
+def extract(files: Sequence[Path], hashes: Sequence[str], backbone: str) -> np.ndarray:
+    """float16 features [images, columns]. Only images whose content is new to this backbone are extracted."""
+    kind, wanted = f"features/{store.digest(hub_name(backbone), PREPROCESSING)}", set(hashes)
+    known: dict[str, np.ndarray] = {}
+    for key in store.keys(kind):
+        if shard := store.read(kind, key):
+            known |= {content: row for content, row in zip(shard.meta["hashes"], shard["features"]) if content in wanted}
+    missing = {content: file for content, file in zip(hashes, files) if content not in known}
+    if missing:
+        cuda = torch.cuda.is_available()
+        device, size, todo = "cuda" if cuda else "cpu", 128 if cuda else 8, list(missing)
+        network, mean, deviation = (part.to(device) for part in load_network(backbone))
+        batches = [range(start, min(start + size, len(todo))) for start in range(0, len(todo), size)]
+        unsaved: list[str] = []
+        with torch.inference_mode(), progress.bar(f"Extracting {backbone} features", len(todo), "image") as advance:
+            for rows, pixels in zip(batches, loader(Pixels(list(missing.values())), batches, cuda)):
+                x = pixels.to(device, non_blocking=True).permute(0, 3, 1, 2) / 255
+                with torch.autocast("cuda", torch.float16, enabled=cuda):
+                    features = pooled(network(pixel_values=(x - mean) / deviation))  # type: ignore[operator]
+                known |= zip((todo[row] for row in rows), features.half().cpu().numpy())
+                unsaved += [todo[row] for row in rows]
+                if len(unsaved) >= SHARD or rows is batches[-1]:
+                    block = np.stack([known[content] for content in unsaved])
+                    store.write(kind, store.digest(unsaved), store.Entry({"hashes": unsaved}, {"features": block}))
+                    unsaved = []
+                advance(len(rows))
+    return np.stack([known[content] for content in hashes])
+
+
+def embed_album(album: Album, backbone: str) -> Domains:
+    features, card = extract(album.files, album.hashes, backbone), album.data.card
+    fingerprint = store.digest(card.fingerprint, hub_name(backbone), PREPROCESSING)
+    card = replace(card, fingerprint=fingerprint, backbone=backbone, columns=features.shape[1])
+    return replace(album.data, card=card, features=features)

@@ -1,0 +1,81 @@
+"""The built-in sets. Each is made from a formula, so none needs a download. The last domain is the usual target."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from mlir_core.data.domains import Domains, assemble
+from mlir_core.errors import InputError
+
+VERSION = 1  # of the formulas: it stands in for the rows in the fingerprint, as their last bits vary by platform
+ROWS = 500  # a domain
+
+# A formula takes a generator and a domain's place: 0 to 2 for the sources and 3 for the target, times the shift.
+Formula = Callable[[np.random.Generator, float], tuple[np.ndarray, np.ndarray]]
+
+
+def _along(place: float, values: list[float]) -> float:
+    """Interpolate a parameter given at places 0 to 3, and go on in a straight line beyond."""
+    return float(np.interp(place, range(4), values) + max(place - 3, 0) * (values[3] - values[2]))
+
+
+def _moons(rng: np.random.Generator, place: float) -> tuple[np.ndarray, np.ndarray]:
+    y = np.arange(ROWS) % 2
+    along, turn = rng.uniform(0, np.pi, ROWS), np.radians(20 * place)
+    x = np.c_[np.cos(along) - 0.5, np.sin(along) - 0.25] * (1 - 2 * y)[:, None] + rng.normal(0, 0.1, (ROWS, 2))
+    return x @ np.array([[np.cos(turn), np.sin(turn)], [-np.sin(turn), np.cos(turn)]]), y
+
+
+def _offset(rng: np.random.Generator, place: float) -> tuple[np.ndarray, np.ndarray]:
+    y = np.arange(ROWS) % 2
+    sign, noise = 2 * y - 1, rng.normal(size=(2, ROWS))
+    return np.c_[sign + 0.7 * noise[0], 0.8 * sign + _along(place, [-1, 0, 1, 4]) + 0.25 * noise[1]], y
+
+
+def _shortcut(rng: np.random.Generator, place: float) -> tuple[np.ndarray, np.ndarray]:
+    y = np.arange(ROWS) % 2
+    return np.outer(2 * y - 1, [1, _along(place, [3, 2, 1, -1.5])]) + rng.normal(0, 0.7, (ROWS, 2)), y
+
+
+def _proportions(rng: np.random.Generator, place: float) -> tuple[np.ndarray, np.ndarray]:
+    share = np.clip(_along(place, [0.1, 0.5, 0.9, 0.95]), 0.04, 0.96)
+    y = (np.arange(ROWS) < round(share * ROWS)).astype(int)
+    return np.outer(2 * y - 1, [1, 0]) + rng.normal(0, 0.6, (ROWS, 2)), y
+
+
+PLANES: dict[str, Formula] = {"moons": _moons, "offset": _offset, "shortcut": _shortcut, "proportions": _proportions}
+ABOUT = {
+    "moons": "Two moons, turned further in each domain.",
+    "offset": "The cleaner of two features drifts upwards from domain to domain.",
+    "shortcut": "The vertical feature gives the class away in every source, and reverses in the target.",
+    "proportions": "The same two classes in every domain, in different proportions.",
+    "digits": "Handwritten digits, turned by 0°, 20°, 40° and 60°.",
+}
+
+
+def plane(name: str, shift: float = 1.0, sources: int = 3, seed: int = 0) -> Domains:
+    """A 2-D set. `shift` scales how far the domains lie apart; at 0 they are all alike."""
+    if not (0 <= shift <= 3 and 2 <= sources <= 8 and seed >= 0):
+        raise InputError(f"{name}: shift must be 0 to 3, sources 2 to 8, and the seed 0 or more.")
+    places = [*np.linspace(0, 2, sources), 3.0]
+    parts = [PLANES[name](np.random.default_rng([seed, k]), shift * place) for k, place in enumerate(places)]
+    x, y = (np.concatenate(column) for column in zip(*parts))
+    names = np.repeat(list("ABCDEFGHI"[: sources + 1]), ROWS)
+    return assemble(name, x.astype(np.float32), y, names, content=[name, VERSION, float(shift), sources, seed])
+
+
+def digits() -> Domains:
+    """scikit-learn's copy of the UCI digits (Alpaydin and Kaynak), enlarged to 16 × 16 and dealt into four domains."""
+    from scipy import ndimage
+    from sklearn.datasets import load_digits
+
+    source = load_digits()
+    angles = 20 * (np.random.default_rng(0).permutation(len(source.images)) % 4)
+    images = [
+        ndimage.rotate(ndimage.zoom(image / 16, 2, order=1), angle, reshape=False, order=1)
+        for image, angle in zip(source.images, angles)
+    ]
+    x = np.reshape(images, (-1, 256)).astype(np.float32)
+    return assemble("digits", x, source.target, [f"rot{angle}" for angle in angles], content=["digits", VERSION])

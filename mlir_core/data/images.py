@@ -1,0 +1,135 @@
+"""Image files: finding them, opening them whatever their mode, and setting aside those that are broken."""
+
+from __future__ import annotations
+
+import hashlib
+import warnings
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from mlir_core import progress, store
+from mlir_core.data.domains import Domains, assemble, fold, listing
+from mlir_core.errors import InputError
+
+SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".ppm", ".pgm"}
+FORMATS = ["JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM"]
+MAX_PIXELS = 120_000_000
+
+
+@dataclass(frozen=True)
+class Album:
+    """Readable images with their labels. No network has seen them yet, so `data` has no features."""
+
+    data: Domains
+    hashes: list[str]
+
+    @property
+    def files(self) -> list[Path]:
+        return image_files(self.data)
+
+
+def image_files(data: Domains) -> list[Path]:
+    assert data.root is not None and data.paths is not None
+    return [data.root / path for path in data.paths]
+
+
+def open_image(file: Path) -> Image.Image:
+    """The picture as a person sees it: upright, 8-bit RGB, with white behind what is transparent."""
+    with warnings.catch_warnings(action="ignore"), Image.open(file, formats=FORMATS) as source:
+        if source.width * source.height > MAX_PIXELS:
+            raise Image.DecompressionBombError
+        image = ImageOps.exif_transpose(source)
+    if image.mode.startswith("I"):
+        image = Image.fromarray((np.asarray(image) / 257).round().clip(0, 255).astype(np.uint8))
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image.convert("RGB")
+
+
+def visible(path: Path) -> bool:
+    """False for what operating systems leave in folders and archives."""
+    return not any(part.startswith(".") or part.lower() in ("__macosx", "thumbs.db", "desktop.ini") for part in path.parts)
+
+
+def from_folder(root: Path, name: str) -> Album:
+    """Read `domain/class/image`, looking inside any wrapping folder."""
+    while len(inside := [p for p in root.iterdir() if p.is_dir() and visible(Path(p.name))]) == 1:
+        if not any(visible(p.relative_to(root)) and p.is_dir() for p in inside[0].glob("*/*")):
+            break
+        root = inside[0]
+    below = (file for folder in inside for child in folder.iterdir() for file in (child, *child.rglob("*")))
+    files = sorted((p.relative_to(root) for p in below if p.is_file()), key=lambda p: fold(p.as_posix()))
+    files = [file for file in files if visible(file)]
+    placed = [file for file in files if len(file.parts) >= 3]
+    if not placed:
+        raise InputError(f"{name} holds no files laid out as domain/class/image, such as photo/dog/001.jpg.")
+    stray = [f"{file.as_posix()} (not in a class folder)" for file in files if len(file.parts) < 3]
+    labels, domains = [file.parts[1] for file in placed], [file.parts[0] for file in placed]
+    return from_list(root, name, [file.as_posix() for file in placed], labels, domains, stray)
+
+
+def from_list(
+    root: Path, name: str, paths: list[str], labels: Sequence[str], domains: Sequence[str], skipped: Sequence[str] = ()
+) -> Album:
+    """Check every listed image. Each is decoded once: the cache remembers the contents that were readable."""
+    assemble(name, np.empty((len(paths), 0)), labels, domains, content="")  # refuse what is past a limit, at once
+    memo = store.digest(str(root.resolve()))
+    readable = set((store.read("checked-images", memo) or store.Entry({"hashes": []})).meta["hashes"])
+    with ThreadPoolExecutor() as pool, progress.bar("Checking images", len(paths), "image") as advance:
+        verdicts = []
+        for verdict in pool.map(lambda path: _check(root / path, readable), paths):
+            verdicts.append(verdict)
+            advance(1)
+    kept = [k for k, (_, problem) in enumerate(verdicts) if not problem]
+    skipped = [*skipped, *(f"{path} ({problem})" for path, (_, problem) in zip(paths, verdicts) if problem)]
+    if not kept:
+        raise InputError(f"{name} has no readable image: {listing(skipped)}.")
+    hashes = [verdicts[k][0] for k in kept]
+    if not readable.issuperset(hashes):
+        store.write("checked-images", memo, store.Entry({"hashes": hashes}))
+    paths, labels, domains = ([column[k] for k in kept] for column in (paths, labels, domains))
+    notes = [f"Skipped {len(skipped):,} files: {listing(skipped, 50)}."] if skipped else []
+    first: dict[str, int] = {}
+    twins = [(first.setdefault(content, k), k) for k, content in enumerate(hashes)]
+    if leaks := [f"{paths[a]} = {paths[b]}" for a, b in twins if fold(domains[a]) != fold(domains[b])]:
+        notes.append(f"Identical images in two domains, which flatters held-out accuracy: {listing(leaks)}.")
+    nothing = np.empty((len(paths), 0), np.float16)
+    return Album(assemble(name, nothing, labels, domains, content=hashes, notes=notes, paths=paths, root=root), hashes)
+
+
+def _check(file: Path, readable: set[str]) -> tuple[str, str]:
+    """A file's content hash, and what is wrong with it, if anything."""
+    if file.suffix.lower() not in SUFFIXES:
+        return "", "not named as an image"
+    if not file.is_file():
+        return "", "not found"
+    try:
+        with file.open("rb") as stream:
+            content = hashlib.file_digest(stream, "sha256").hexdigest()[:24]
+        if content not in readable:
+            open_image(file)
+    except Image.DecompressionBombError:
+        return "", f"more than {MAX_PIXELS:,} pixels"
+    except Image.UnidentifiedImageError:
+        return "", "not an image" if file.stat().st_size else "empty"
+    except (OSError, SyntaxError, ValueError):
+        return "", "truncated or damaged"
+    return content, ""
+
+
+def thumbnail(data: Domains, row: int, size: int = 160) -> Image.Image | None:
+    """A small picture of a row, if it has one."""
+    if data.card.name == "digits" and data.paths is None and data.card.columns == 256:
+        pixels = (255 * (1 - data.features[row].reshape(16, 16))).clip(0, 255).astype(np.uint8)
+        return Image.fromarray(pixels).resize((size, size), Image.Resampling.NEAREST)
+    if data.paths is None or data.root is None:
+        return None
+    try:
+        return ImageOps.pad(open_image(data.root / data.paths[row]), (size, size), color="white")
+    except (OSError, ValueError, Image.DecompressionBombError):
+        return None

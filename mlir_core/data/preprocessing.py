@@ -1,0 +1,52 @@
+"""Filling, scaling and projection, learnt from source training rows alone."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from mlir_core.lazy import torch
+
+COMPONENTS = 128
+SAMPLE = 20_000  # rows that are enough to estimate them
+
+
+def fit(features: np.ndarray, rows: np.ndarray, by_column: bool) -> dict[str, np.ndarray]:
+    """Learn from these rows. `by_column` is for tables, whose columns have unrelated units."""
+    rng = np.random.default_rng(0)
+    x = torch.tensor(features[rng.choice(rows, SAMPLE, replace=False) if len(rows) > SAMPLE else rows])
+    x = x.double() if by_column or x.dtype == torch.float64 else x.float()
+    mean = x.nanmean(0).nan_to_num()
+    x = (x - mean).nan_to_num_()  # a missing value becomes the mean
+    spread = x.square().mean(0).sqrt()
+    kept = spread > 1e-9 * mean.abs() if by_column else torch.ones_like(spread, dtype=torch.bool)
+    kept[0] |= ~kept.any()  # a table drops columns that no source varies, such as a category that only the target has
+    spread = spread[kept] if by_column else spread.square().mean().sqrt().expand_as(spread)
+    scale = torch.where(spread > 0, 1 / spread, 0)
+    state = {"columns": kept.nonzero()[:, 0], "mean": mean[kept], "scale": scale}
+    if len(scale) > COMPONENTS:
+        state["projection"] = _projection(((x[:, kept] if by_column else x) * scale).float(), rng)
+    return {name: value.numpy() for name, value in state.items()}
+
+
+def _projection(x: torch.Tensor, rng: np.random.Generator) -> torch.Tensor:
+    """The leading principal components, then a rotation, without which Adam would inflate the faintest of them."""
+    basis = torch.tensor(rng.standard_normal((x.shape[1], min(x.shape[1], COMPONENTS + 32)), np.float32))
+    for _ in range(4):  # subspace iteration
+        basis = torch.linalg.qr(x.T @ (x @ basis)).Q
+    reduced = x @ basis
+    variance, axes = torch.linalg.eigh(reduced.T @ reduced / len(x))
+    components = basis @ axes[:, -COMPONENTS:]
+    components *= components.sum(0).sign()  # an eigenvector's sign is arbitrary: fix it
+    rotation = torch.linalg.qr(torch.tensor(rng.standard_normal((COMPONENTS, COMPONENTS), np.float32))).Q
+    return components @ rotation / variance[-COMPONENTS:].mean().clamp(min=1e-12).sqrt()
+
+
+def apply(state: dict[str, np.ndarray], features: np.ndarray, rows: np.ndarray | None = None) -> torch.Tensor:
+    """The network's inputs, in float32, for some rows or all."""
+    tensors, blocks = {name: torch.tensor(value) for name, value in state.items()}, []
+    for block in np.array_split(np.arange(len(features)) if rows is None else rows, 1 + len(features) // 4096):
+        x = torch.from_numpy(features[block]).to(tensors["mean"].dtype)
+        x = x if x.shape[1] == len(state["columns"]) else x[:, tensors["columns"]]
+        x = x.sub_(tensors["mean"]).mul_(tensors["scale"]).nan_to_num_().float()
+        blocks.append(x @ tensors["projection"] if "projection" in tensors else x)
+    return torch.cat(blocks)

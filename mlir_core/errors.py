@@ -1,0 +1,9 @@
+"""The errors whose messages are written for users."""
+
+
+class InputError(ValueError):
+    """Something that the user can put right. The command line and the pages show it without a traceback."""
+
+
+class CacheError(InputError):
+    """The cache cannot be written."""

@@ -1,0 +1,38 @@
+"""Adam with a learning rate for each run, which torch's own does not offer."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from mlir_core.lazy import torch
+from mlir_core.methods.model import Params, per_run
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+BETA2, EPSILON = 0.999, 1e-8
+
+
+class Adam:
+    """All of its state is in tensors that are updated in place, so a CUDA graph can replay a step."""
+
+    def __init__(self, params: Params, beta1: Tensor | float = 0.9) -> None:
+        self.params, self.beta1 = params, beta1
+        self.first = {name: torch.zeros_like(value) for name, value in params.items()}
+        self.second = {name: torch.zeros_like(value) for name, value in params.items()}
+        self.count = next(iter(self.first.values())).new_zeros(())
+
+    def descend(self, grads: Params, lr: Tensor | float) -> None:
+        with torch.no_grad():
+            self.count += 1
+            correction = (1 - BETA2**self.count).sqrt()
+            rate, epsilon, pull = -lr * correction / (1 - self.beta1**self.count), EPSILON * correction, 1 - self.beta1
+            for name, grad in grads.items():
+                first = self.first[name].lerp_(grad, per_run(pull, grad))
+                second = self.second[name].mul_(BETA2).addcmul_(grad, grad, value=1 - BETA2)
+                scale = second.sqrt().add_(epsilon)
+                self.params[name].addcmul_(torch.div(first, scale, out=scale), per_run(rate, grad))
+
+    def state(self) -> Params:
+        groups = {"value": self.params, "first": self.first, "second": self.second, "count": {"": self.count}}
+        return {f"{group}/{name}": value for group, tensors in groups.items() for name, value in tensors.items()}

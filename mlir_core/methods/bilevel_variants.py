@@ -1,0 +1,71 @@
+"""The paper's ablations (Table 3) and variants (Table 4). Each changes one thing in meta-training and keeps meta-test."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from mlir_core.methods.bilevel import Bilevel, BilevelSettings, mean_of
+from mlir_core.methods.model import Batch, Params, embedding_part, gradient
+from mlir_core.methods.settings import around, setting
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+class TaskInner(Bilevel):
+    """The task loss inside, gaps outside."""
+
+    name, title, version = "bilevel-task-inner", "Bilevel, task inside", 1
+    reference = "Jia and Zhang 2022, Table 3, row 2"
+
+    @classmethod
+    def caveat(cls, sources: int) -> str:
+        return ""
+
+    def inner_loss(self, params: Params, z: Tensor, batch: Batch, turn: Tensor, start: Params) -> Tensor:
+        return mean_of(self.model.source_losses(params, z, batch), self.others(turn))
+
+
+class TaskOuter(Bilevel):
+    """Gaps plus the task loss inside, the meta-target's task loss outside."""
+
+    name, title, version = "bilevel-task-outer", "Bilevel, task outside", 1
+    reference = "Jia and Zhang 2022, Table 3, row 3"
+
+    def inner_loss(self, params: Params, z: Tensor, batch: Batch, turn: Tensor, start: Params) -> Tensor:
+        task = mean_of(self.model.source_losses(params, z, batch), self.others(turn))
+        return super().inner_loss(params, z, batch, turn, start) + task
+
+    def outer_loss(self, params: Params, z: Tensor, batch: Batch, turn: Tensor) -> Tensor:
+        return mean_of(self.model.source_losses(params, z, batch), ~self.others(turn))
+
+
+class BilevelMLDG(Bilevel):
+    """The inner objective at ψ is added to the outer one."""
+
+    name, title, version = "bilevel-mldg", "Bilevel as MLDG", 1
+    reference = "Jia and Zhang 2022, Equation 13"
+
+    def meta_gradient(self, params: Params, z: Tensor, batch: Batch, turn: Tensor) -> Params:
+        start = embedding_part(params)
+        inner = gradient(self.inner_loss(params, z, batch, turn, start), start, keep_graph=True)
+        return {name: outer + inner[name] for name, outer in super().meta_gradient(params, z, batch, turn).items()}
+
+
+@dataclass(frozen=True)
+class ProximalSettings(BilevelSettings):
+    m: int = setting(2, "Inner steps. The penalty has no gradient at ψ itself, so it needs two.", least=2, most=100)
+    proximity: float = setting(1e-3, "The weight of the L1 penalty that holds the inner loop near ψ.", around(1))
+
+
+class BilevelMetaReg(Bilevel):
+    """The inner loop is held near ψ."""
+
+    name, title, version = "bilevel-metareg", "Bilevel as MetaReg", 1
+    reference = "Jia and Zhang 2022, Equation 14"
+    Settings = ProximalSettings
+
+    def inner_loss(self, params: Params, z: Tensor, batch: Batch, turn: Tensor, start: Params) -> Tensor:
+        distance = sum((params[name] - value.detach()).abs().flatten(1).sum(1) for name, value in start.items())
+        return super().inner_loss(params, z, batch, turn, start) + self.settings.proximity * distance

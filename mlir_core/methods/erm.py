@@ -1,0 +1,8 @@
+"""Empirical risk minimisation: descend the task loss on all the sources, and nothing else."""
+
+from mlir_core.methods.base import Method
+
+
+class ERM(Method):
+    name, title, version = "erm", "ERM", 1
+    reference = "Vapnik, An overview of statistical learning theory, 1999"

@@ -1,0 +1,25 @@
+"""Invariance learning: adversaries climb their gaps, and the embedding descends them."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from mlir_core.methods.adversaries import AdversarialSettings, Adversaries
+from mlir_core.methods.base import Method
+from mlir_core.methods.model import Batch, Params
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+class Invariance(Method):
+    name, title, version = "invariance", "Invariance", 1
+    reference = "Zhang et al., Quantifying and improving transferability in domain generalization, 2021"
+    Settings = AdversarialSettings
+
+    def setup(self) -> None:
+        self.adversaries = Adversaries(self)
+
+    def penalty(self, params: Params, z: Tensor, batch: Batch) -> Tensor:
+        self.adversaries.climb(z, batch)
+        return self.settings.alpha * self.adversaries.gaps(z, batch).mean(1)

@@ -1,0 +1,36 @@
+"""Site-split meta-learning: a step on some sources (Equation 1), then the others' gradient there (Equation 6)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from mlir_core.methods.base import Method
+from mlir_core.methods.model import Batch, Params, gradient, moved
+from mlir_core.methods.settings import Common, around, setting
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+@dataclass(frozen=True)
+class SiteSplitSettings(Common):
+    step_size: float = setting(0.01, "The size of the plain gradient step to θ′ (that paper's γ).", around(1))
+
+
+class SiteSplit(Method):
+    name, title, version = "site-split", "Site-split", 1
+    reference = "Qiu et al., XG-GNN, MICCAI 2024"
+    Settings: Any = SiteSplitSettings
+
+    def gradients(self, params: Params, batch: Batch) -> Params:
+        dealt = batch.noise[:, :, 0].argsort(1)  # [R, S]: the sources in random order
+        outer_count = min(max(2, self.sources // 2), self.sources - 1)
+        inner, outer = batch.of(dealt[:, outer_count:]), batch.of(dealt[:, :outer_count])
+        adapted = moved(params, self.task_gradient(params, inner), -self.settings.step_size)
+        z, extras = self.model.embed(adapted, outer)
+        return gradient(self.model.source_losses(adapted, z, outer).mean(1) + self.meta_penalty(extras, outer), adapted)
+
+    def meta_penalty(self, extras: dict[str, Tensor], outer: Batch) -> Tensor | float:
+        """What the meta loss adds to cross-entropy."""
+        return 0.0

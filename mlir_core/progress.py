@@ -1,0 +1,36 @@
+"""Progress of long work: a bar on standard error, unless someone else is listening."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from tqdm import tqdm
+
+listener: ContextVar[Callable[[str, float], None] | None] = ContextVar("listener", default=None)
+
+
+@contextmanager
+def bar(label: str, total: int, unit: str) -> Iterator[Callable[[float], None]]:
+    """Yield a function to call with each amount of work done."""
+    listen, done = listener.get(), 0.0
+    layout = None if unit == "B" else "{l_bar}{bar}| {n:.0f}/{total} {unit}s [{elapsed}<{remaining}]"
+    with tqdm(
+        desc=label, total=total, unit=unit, unit_scale=unit == "B", bar_format=layout, delay=1, disable=bool(listen)
+    ) as meter:
+
+        def advance(amount: float) -> None:
+            nonlocal done
+            done += amount
+            meter.update(min(done, total) - meter.n)
+            if listen:
+                listen(label, min(1.0, done / max(total, 1)))
+
+        yield advance
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(1, round(seconds))} s"
+    return f"{round(seconds / 60)} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

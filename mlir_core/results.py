@@ -1,0 +1,136 @@
+"""Runs and their results, as plain data."""
+
+from __future__ import annotations
+
+import itertools
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mlir_core import store
+
+METRICS = ["source_accuracy", "target_accuracy", "source_discrepancy", "target_discrepancy"]
+
+
+@dataclass(frozen=True)
+class Spec:
+    """All that determines a run. It names the sources; which other domain is the target makes no difference."""
+
+    data: str  # the data's fingerprint
+    sources: list[int]
+    method: str
+    seed: int
+    settings: dict[str, Any]
+    version: str  # of the training code, as "engine/method"
+
+    @cached_property
+    def key(self) -> str:
+        return store.digest(self.data, self.sources, self.method, self.seed, self.settings, self.version)
+
+    @cached_property
+    def split_key(self) -> str:
+        """Runs that agree in this share their rows and their preprocessing."""
+        return store.digest(self.data, self.sources, self.seed, self.version.partition("/")[0])
+
+
+@dataclass(frozen=True)
+class Run:
+    """A trained run, seen with one domain as its target."""
+
+    spec: Spec
+    target: int
+    dataset: str
+    domains: list[str]
+    status: str  # "ok" or "diverged"
+    steps: np.ndarray  # [checkpoints]
+    accuracy: np.ndarray  # [checkpoints, domains, 2]: on the 80% and on the 20%
+    sizes: np.ndarray  # [domains, 2]: rows in each
+    auc: np.ndarray  # [domains], at the last step; NaN unless there are two classes
+    discrepancy: np.ndarray | None = None  # [checkpoints, domains, domains]; the diagonal is the noise floor
+    meta_test: int | None = None  # the step at which meta-test starts
+    precomputed: bool = False
+
+    def whole_accuracy(self, domain: int) -> np.ndarray:
+        return np.nansum(self.accuracy[:, domain] * self.sizes[domain], axis=1) / self.sizes[domain].sum()
+
+    @cached_property
+    def curves(self) -> dict[str, np.ndarray]:
+        """Each metric at each checkpoint; NaN for a run that diverged."""
+        sources, unknown = self.spec.sources, np.full((len(self.steps), len(self.domains), len(self.domains)), np.nan)
+        matrix = unknown if self.discrepancy is None else self.discrepancy
+        first, second = zip(*itertools.combinations(sources, 2))
+        curves = {
+            "source_accuracy": known_mean(self.accuracy[:, sources, 1]),
+            "target_accuracy": self.whole_accuracy(self.target),
+            "source_discrepancy": known_mean(matrix[:, first, second]),
+            "target_discrepancy": known_mean(matrix[:, self.target, sources]),
+            "noise_floor": known_mean(matrix[:, sources, sources]),
+        }
+        return curves if self.status == "ok" else dict.fromkeys(curves, unknown[:, 0, 0])
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        factors = {name: self.spec.settings.get(name, np.nan) for name in ("alpha", "gamma")}
+        who = {"dataset": self.dataset, "target": self.domains[self.target], "method": self.spec.method}
+        return {**who, **factors, "seed": self.spec.seed, "status": self.status}
+
+
+@dataclass(frozen=True)
+class Results:
+    """What a sweep returns."""
+
+    runs: list[Run]
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row a run, measured at the last step. Other settings get a column if they were varied."""
+        seen: dict[tuple[str, str], set[Any]] = {}
+        for run in self.runs:
+            for name, value in run.spec.settings.items():
+                seen.setdefault((run.spec.method, name), set()).add(value)
+        varied = sorted({name for (_, name), values in seen.items() if len(values) > 1} - {"alpha", "gamma"})
+        table = pd.DataFrame(
+            run.identity
+            | {name: run.spec.settings.get(name) for name in varied}
+            | {name: float(curve[-1]) for name, curve in run.curves.items()}
+            | {"target_auc": float(run.auc[run.target]), "precomputed": run.precomputed}
+            for run in self.runs
+        )
+        return table.drop(columns="target_auc") if len(table) and table["target_auc"].isna().all() else table
+
+    @cached_property
+    def curves(self) -> pd.DataFrame:
+        """A row for each checkpoint of each run."""
+        return pd.DataFrame(
+            run.identity | {"step": step} | {name: curve[k] for name, curve in run.curves.items()}
+            for run in self.runs
+            for k, step in enumerate(run.steps)
+        )
+
+    def __repr__(self) -> str:
+        return f"<Results of {len(self.runs)} runs: see .table, .curves and .runs>"
+
+
+def known_mean(values: np.ndarray) -> np.ndarray:
+    """The mean along the last axis of what is not NaN."""
+    count = (~np.isnan(values)).sum(-1)
+    return np.where(count > 0, np.nansum(values, -1, dtype=float) / np.maximum(count, 1), np.nan)
+
+
+def to_csv(table: pd.DataFrame) -> str:
+    """CSV in which a spreadsheet finds no formula: text that starts like one gets a leading apostrophe."""
+
+    def inert(cell: Any) -> Any:
+        formula = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
+        return f"'{cell}" if formula and not cell.removeprefix("-").replace(".", "", 1).isdecimal() else cell
+
+    return table.map(inert).rename(columns=inert).to_csv(index=False, lineterminator="\n", float_format="%.6g")
+
+
+def write_text(file: Path, text: str) -> None:
+    with store.atomically(file) as scratch:
+        scratch.write_text(text, encoding="utf-8")

@@ -1,0 +1,136 @@
+"""The cache: one safetensors file an entry, named by a hash of all that determines it."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import logging
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import platformdirs
+import safetensors
+import safetensors.numpy
+
+from mlir_core.errors import CacheError, InputError
+
+FORMAT = 1
+PACKAGE = Path(__file__).parent
+INSTALLED = (PACKAGE / "bundled").is_dir()
+BUNDLE = PACKAGE / "bundled" if INSTALLED else PACKAGE.parent  # holds the gallery, notebooks and server settings
+GALLERY = BUNDLE / "cache" / "gallery"
+
+log = logging.getLogger("mlir_core")
+
+
+@dataclass
+class Entry:
+    """Some JSON and some arrays."""
+
+    meta: dict[str, Any] = field(default_factory=dict)
+    arrays: dict[str, np.ndarray] = field(default_factory=dict)
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return self.arrays[name]
+
+    def to_bytes(self) -> bytes:
+        header = json.dumps({"format": FORMAT, "meta": self.meta}).encode()
+        arrays = {name: np.asarray(array, order="C") for name, array in self.arrays.items()}
+        return safetensors.numpy.save({**arrays, "__json__": np.frombuffer(header, np.uint8)})
+
+    @classmethod
+    def from_bytes(cls, blob: bytes) -> Entry:
+        try:
+            arrays = safetensors.numpy.load(blob)
+            header = json.loads(arrays.pop("__json__").tobytes())
+        except (safetensors.SafetensorError, KeyError, ValueError) as error:
+            raise InputError("it is damaged, or was not written by mlir-dg") from error
+        if header["format"] > FORMAT:
+            raise InputError(f"it has format {header['format']}, and this release reads up to {FORMAT}")
+        return cls(header["meta"], arrays)
+
+
+def folder() -> Path:
+    default = platformdirs.user_cache_path("mlir-dg") if INSTALLED else BUNDLE / "cache"
+    return Path(os.environ.get("MLIR_CACHE") or default).expanduser().absolute()
+
+
+def digest(*parts: Any) -> str:
+    """The key of anything that JSON can hold."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]
+
+
+def path(kind: str, key: str) -> Path:
+    return folder() / kind / f"{key}.safetensors"
+
+
+def keys(kind: str) -> list[str]:
+    return sorted(file.stem for file in (folder() / kind).glob("*.safetensors"))
+
+
+@contextmanager
+def atomically(target: Path) -> Iterator[Path]:
+    """Yield a scratch file that becomes `target` only if the block succeeds."""
+    scratch = target.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        yield scratch
+        scratch.replace(target)
+    finally:
+        with suppress(OSError):
+            scratch.unlink()
+
+
+def write(kind: str, key: str, entry: Entry) -> None:
+    try:
+        with atomically(path(kind, key)) as scratch:
+            scratch.write_bytes(entry.to_bytes())
+    except OSError as error:
+        raise CacheError(
+            f"The cache cannot be written: {error.strerror}. What it already holds is unharmed. "
+            "Free some space (mlir-dg cache prune), or set MLIR_CACHE to a folder that you can write to."
+        ) from error
+
+
+def read(kind: str, key: str) -> Entry | None:
+    """The entry, or None if it has to be computed. A damaged entry is reported and dropped."""
+    try:
+        return Entry.from_bytes(path(kind, key).read_bytes())
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except (InputError, OSError) as error:
+        log.warning("The cache entry %s/%s cannot be read (%s), so it will be computed again.", kind, key, error)
+        remove(kind, key)
+        return None
+
+
+def require(kind: str, key: str) -> Entry:
+    if (entry := read(kind, key)) is None:
+        raise CacheError(f"The cache entry {kind}/{key} went missing while it was in use. Try again.")
+    return entry
+
+
+def remove(kind: str, key: str) -> None:
+    with suppress(OSError):
+        path(kind, key).unlink()
+
+
+def read_gallery(kind: str, key: str) -> Entry | None:
+    """A precomputed entry. MLIR_GALLERY=0 turns the gallery off."""
+    blob = None if os.environ.get("MLIR_GALLERY") == "0" else _gallery().get((kind, key))
+    return None if blob is None else Entry.from_bytes(blob)
+
+
+@cache
+def _gallery() -> dict[tuple[str, str], bytes]:
+    import pyarrow.parquet as parquet
+
+    tables = [parquet.ParquetFile(file).read().to_pydict() for file in GALLERY.glob("*.parquet")]
+    return {(kind, key): blob for table in tables for kind, key, blob in zip(table["kind"], table["key"], table["entry"])}

@@ -1,0 +1,42 @@
+"""Batches on a Dask cluster. Data go out and entries come back over the network: no disk need be shared."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from mlir_core import methods
+from mlir_core.data.domains import Domains
+from mlir_core.errors import InputError
+from mlir_core.methods.base import Method
+from mlir_core.results import Spec
+from mlir_core.training import runs
+
+
+def _work(data: Domains, specs: list[Spec], device: str | None, method: type[Method]) -> runs.Entries:
+    return runs.train([(data, spec) for spec in specs], device, method=method)
+
+
+def train(
+    batches: list[list[runs.Job]], scheduler: str, device: str | None, advance: Callable[[float], None]
+) -> Iterator[tuple[list[runs.Job], runs.Entries]]:
+    """Yield each batch, all of one data set, with its entries. Dask gives a dead worker's batches to the others."""
+    try:
+        from distributed import Client, as_completed
+
+        client = Client(scheduler, timeout=15)
+    except ImportError as error:
+        raise InputError('--scheduler needs Dask. In the project\'s folder, run: pip install ".[cluster]"') from error
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {scheduler}: {error}") from error
+    with client:
+        # A task, unlike scattered data, can be run again when the worker that held its result dies.
+        data = client.submit(lambda rows=batches[0][0][0]: rows, pure=False)
+        pending = {
+            client.submit(_work, data, [spec for _, spec in batch], device, methods.get(batch[0][1].method), pure=False): batch
+            for batch in batches
+        }
+        for future in as_completed(list(pending)):
+            batch = pending.pop(future)
+            yield batch, future.result()
+            future.release()
+            advance(len(batch))

@@ -1,0 +1,94 @@
+"""Examining frozen weights on every domain. Nothing here flows back into training."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+
+from mlir_core.data.domains import Domains
+from mlir_core.methods.model import Model, Params, Rows
+from mlir_core.store import Entry
+from mlir_core.training.batches import stream
+
+KEPT = 400  # rows of each domain whose embeddings are kept, for probes and pictures
+TRAINING_SAMPLE = 250  # rows of a source on which its training accuracy is measured
+SMALL_MODEL = 2000  # a model with fewer weights keeps them at every checkpoint
+
+
+class Exam:
+    """Both splits of every domain, in the order domain 0's 80%, domain 0's 20%, domain 1's 80%, …"""
+
+    def __init__(
+        self,
+        data: Domains,
+        splits: list[tuple[np.ndarray, np.ndarray]],
+        sources: list[int],
+        classes: np.ndarray,
+        inputs: Callable[[np.ndarray], Any],
+    ) -> None:
+        self.data, self.classes, self.sizes = data, classes, np.array([[len(a), len(b)] for a, b in splits])
+        parts = [part for k, (a, b) in enumerate(splits) for part in (a[:TRAINING_SAMPLE] if k in sources else a, b)]
+        self.rows = np.concatenate(parts)
+        self.inputs = inputs(self.rows)
+        places = np.split(np.arange(len(self.rows)), np.cumsum([len(part) for part in parts])[:-1])
+        self.places = places
+        self.unseen = [
+            places[2 * k + 1] if k in sources else np.r_[places[2 * k + 1], places[2 * k]] for k in range(len(splits))
+        ]
+        self.kept = np.concatenate([part[:KEPT] for part in self.unseen])
+
+    def sit(self, model: Model, weights: Params, chunk: int, last: bool) -> dict[str, np.ndarray]:
+        """One checkpoint's marks, each with a leading run axis."""
+        device, runs = weights["classifier.weight"].device, len(weights["classifier.weight"])
+        kept, guesses, margins, start = torch.tensor(self.kept, device=device), [], [], 0
+        z_kept = torch.empty(runs, model.embedding.width, len(kept), dtype=torch.float16, device=device)
+        with torch.no_grad():
+            for x in stream(self.inputs, len(self.rows), device, chunk):
+                z, _ = model.embed(weights, Rows(x[None]))
+                logits = model.classify(weights, z)
+                guesses.append(logits.max(1).indices)
+                margins.append(logits[:, 1] - logits[:, 0])
+                here = (kept >= start) & (kept < start + len(x))
+                z_kept[:, :, here] = z[:, :, kept[here] - start].half()
+                start += len(x)
+        labels = self.data.labels[self.rows]
+        right = self.classes[torch.cat(guesses, 1).cpu().numpy()] == labels
+        accuracy = [right[:, part].mean(1) if len(part) else np.full(runs, np.nan) for part in self.places]
+        classifier = np.zeros((runs, len(self.data.card.class_names), model.embedding.width + 1), np.float32)
+        classifier[:, self.classes] = torch.cat([weights["classifier.weight"], weights["classifier.bias"]], 2).cpu()
+        marks = {"accuracy": np.stack(accuracy, 1).reshape(runs, -1, 2).astype(np.float32), "classifier": classifier}
+        marks["z"] = z_kept.cpu().numpy()
+        if last or sum(value[0].numel() for value in weights.values()) < SMALL_MODEL:
+            marks |= {f"weights/{name}": value.cpu().numpy().copy() for name, value in weights.items()}
+        if last:
+            scores, binary = torch.cat(margins, 1).cpu().numpy(), classifier.shape[1] == 2
+            aucs = [[auc(run[part], labels[part]) if binary else np.nan for part in self.unseen] for run in scores]
+            marks["auc"] = np.array(aucs, np.float32)
+        return marks
+
+
+def auc(scores: np.ndarray, labels: np.ndarray) -> float:
+    """The chance that a row of class 1 scores above a row of class 0; a tie counts half."""
+    low, high = np.sort(scores[labels == 0]), scores[labels == 1]
+    if not len(low) or not len(high):
+        return np.nan
+    return float((np.searchsorted(low, high, "left") + np.searchsorted(low, high, "right")).mean() / (2 * len(low)))
+
+
+def summarise(exam: Exam, log: dict[str, np.ndarray], steps: list[int], diverged: bool) -> dict[str, Entry]:
+    """A run's entries, by kind. Each array but `auc` has a leading axis of the checkpoints at which it was taken."""
+    names = dict.fromkeys(key.partition("/")[2] for key in log)
+    series = {name: np.stack([log[f"{k}/{name}"] for k in range(len(steps)) if f"{k}/{name}" in log]) for name in names}
+    status = "diverged" if diverged or not np.isfinite(series["z"]).all() else "ok"
+    rows = exam.rows[exam.kept]
+    held_out = {"rows": rows, "labels": exam.data.labels[rows], "domains": exam.data.domains[rows]}
+    weights = {name.removeprefix("weights/"): value for name, value in series.items() if name.startswith("weights/")}
+    record = {"accuracy": series["accuracy"], "auc": series["auc"][0]}
+    return {  # "runs" is last, as it is written last: it marks the run as finished
+        "weights": Entry({"classes": exam.classes.tolist()}, weights),
+        "embeddings": Entry({"steps": steps}, held_out | {"z": series["z"], "classifier": series["classifier"]}),
+        "runs": Entry({"status": status, "steps": steps, "sizes": exam.sizes.tolist()}, record),
+    }
