@@ -1,0 +1,55 @@
+"""Explanation generalization (XG): each site's explanation should be sparse, and should agree with other sites'."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from mlir_core.lazy import torch
+from mlir_core.methods.model import Batch
+from mlir_core.methods.settings import around, setting
+from mlir_core.methods.site_split import SiteSplit, SiteSplitSettings
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+@dataclass(frozen=True)
+class XGSettings(SiteSplitSettings):
+    sparsity: float = setting(0.1, "The weight of the explanations' entropy; 0 switches it off.", around(1))
+    agreement: float = setting(1.0, "The weight of 1 − Dice between sites; 0 switches it off.", around(1))
+
+
+def explanation(connectivity: Tensor, y: Tensor) -> Tensor:
+    """|patients' mean − controls' mean| for each edge, scaled into (0, 1). [..., n, V, V] and [..., n] → [..., edges]."""
+    patient = (y == 1).to(connectivity.dtype)
+    share = patient / patient.sum(-1, keepdim=True).clamp(min=1) - (1 - patient) / (1 - patient).sum(-1, keepdim=True).clamp(min=1)
+    regions = connectivity.shape[-1]
+    first, second = torch.triu_indices(regions, regions, 1, device=y.device)
+    difference = (share[..., None, :] @ connectivity.flatten(-2))[..., 0, :].index_select(-1, first * regions + second).abs()
+    return 1e-4 + (1 - 2e-4) * difference / (difference.amax(-1, keepdim=True) + 1e-12)
+
+
+def entropy(explained: Tensor) -> Tensor:
+    return -(explained * explained.log() + (1 - explained) * (1 - explained).log()).mean(-1)
+
+
+def dice(explained: Any) -> Any:
+    """[..., sites, edges] → [..., sites, sites]: 2Σab / (Σa² + Σb²), for tensors or arrays."""
+    squares = (explained * explained).sum(-1)
+    return 2 * (explained @ explained.mT) / (squares[..., :, None] + squares[..., None, :])
+
+
+class SiteSplitXG(SiteSplit):
+    name, title, version, needs = "site-split-xg", "Site-split with XG", 1, "scans"
+    Settings = XGSettings
+
+    @classmethod
+    def caveat(cls, sources: int) -> str:
+        return "" if sources > 2 else "With two sources the outer set is one site, so XG has no two explanations to compare."
+
+    def meta_penalty(self, extras: dict[str, Tensor], outer: Batch) -> Tensor:
+        sites = outer.y.shape[1]
+        explained = explanation(extras["connectivity"].unflatten(1, outer.y.shape[1:]), outer.y)  # [R, sites, edges]
+        disagreement = (1 - dice(explained)).sum((1, 2)) / max(1, sites * (sites - 1))  # a site with itself adds 0
+        return self.settings.sparsity * entropy(explained).mean(1) + self.settings.agreement * disagreement

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import logging
 import os
 from collections.abc import Sequence
@@ -30,6 +31,13 @@ SHARD = 256  # images between saves: an interruption loses at most this many
 
 def hub_name(backbone: str) -> str:
     return BACKBONES.get(backbone.lower(), backbone)
+
+
+def identity(backbone: str) -> str | list[str]:
+    """What the cache knows a backbone by: its name on the hub, or the content of a local folder."""
+    name = hub_name(backbone)
+    files = sorted(file for pattern in ("*.safetensors", "*.json") for file in Path(name).glob(pattern))
+    return [hashlib.sha256(file.read_bytes()).hexdigest() for file in files] or name
 
 
 def load_network(backbone: str) -> tuple[torch.nn.Module, torch.Tensor, torch.Tensor]:
@@ -86,7 +94,7 @@ def loader(images: Any, batches: Sequence[Any], cuda: bool) -> torch.utils.data.
 
 def extract(files: Sequence[Path], hashes: Sequence[str], backbone: str) -> np.ndarray:
     """float16 features [images, columns]. Only images whose content is new to this backbone are extracted."""
-    kind, wanted = f"features/{store.digest(hub_name(backbone), PREPROCESSING)}", set(hashes)
+    kind, wanted = f"features/{store.digest(identity(backbone), PREPROCESSING)}", set(hashes)
     known: dict[str, np.ndarray] = {}
     for key in store.keys(kind):
         if shard := store.read(kind, key):
@@ -115,6 +123,6 @@ def extract(files: Sequence[Path], hashes: Sequence[str], backbone: str) -> np.n
 
 def embed_album(album: Album, backbone: str) -> Domains:
     features, card = extract(album.files, album.hashes, backbone), album.data.card
-    fingerprint = store.digest(card.fingerprint, hub_name(backbone), PREPROCESSING)
+    fingerprint = store.digest(card.fingerprint, identity(backbone), PREPROCESSING)
     card = replace(card, fingerprint=fingerprint, backbone=backbone, columns=features.shape[1])
     return replace(album.data, card=card, features=features)

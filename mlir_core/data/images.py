@@ -56,6 +56,10 @@ def visible(path: Path) -> bool:
     return not any(part.startswith(".") or part.lower() in ("__macosx", "thumbs.db", "desktop.ini") for part in path.parts)
 
 
+def lies_in(root: Path, path: str) -> bool:
+    return (root / path).resolve().is_relative_to(root.resolve())
+
+
 def from_folder(root: Path, name: str) -> Album:
     """Read `domain/class/image`, looking inside any wrapping folder."""
     while len(inside := [p for p in root.iterdir() if p.is_dir() and visible(Path(p.name))]) == 1:
@@ -74,7 +78,13 @@ def from_folder(root: Path, name: str) -> Album:
 
 
 def from_list(
-    root: Path, name: str, paths: list[str], labels: Sequence[str], domains: Sequence[str], skipped: Sequence[str] = ()
+    root: Path,
+    name: str,
+    paths: list[str],
+    labels: Sequence[str],
+    domains: Sequence[str],
+    skipped: Sequence[str] = (),
+    notes: Sequence[str] = (),
 ) -> Album:
     """Check every listed image. Each is decoded once: the cache remembers the contents that were readable."""
     assemble(name, np.empty((len(paths), 0)), labels, domains, content="")  # refuse what is past a limit, at once
@@ -93,7 +103,7 @@ def from_list(
     if not readable.issuperset(hashes):
         store.write("checked-images", memo, store.Entry({"hashes": hashes}))
     paths, labels, domains = ([column[k] for k in kept] for column in (paths, labels, domains))
-    notes = [f"Skipped {len(skipped):,} files: {listing(skipped, 50)}."] if skipped else []
+    notes = [*notes, f"Skipped {len(skipped):,} files: {listing(skipped, 200)}."] if skipped else list(notes)
     first: dict[str, int] = {}
     twins = [(first.setdefault(content, k), k) for k, content in enumerate(hashes)]
     if leaks := [f"{paths[a]} = {paths[b]}" for a, b in twins if fold(domains[a]) != fold(domains[b])]:
@@ -129,6 +139,8 @@ def thumbnail(data: Domains, row: int, size: int = 160) -> Image.Image | None:
         return Image.fromarray(pixels).resize((size, size), Image.Resampling.NEAREST)
     if data.paths is None or data.root is None:
         return None
+    if data.root.is_relative_to(store.folder()) and not lies_in(data.root, data.paths[row]):
+        return None  # an upload cannot show the server's other files
     try:
         return ImageOps.pad(open_image(data.root / data.paths[row]), (size, size), color="white")
     except (OSError, ValueError, Image.DecompressionBombError):

@@ -2,18 +2,28 @@
 
 from __future__ import annotations
 
+import tempfile
+import warnings
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
 
 from mlir_core import methods
 from mlir_core.data.domains import Domains
+from mlir_core.data.images import image_files
 from mlir_core.errors import InputError
 from mlir_core.methods.base import Method
 from mlir_core.results import Spec
 from mlir_core.training import runs
 
 
-def _work(data: Domains, specs: list[Spec], device: str | None, method: type[Method]) -> runs.Entries:
-    return runs.train([(data, spec) for spec in specs], device, method=method)
+def _work(parcel: tuple[Domains, list[bytes]], specs: list[Spec], device: str | None, method: type[Method]) -> runs.Entries:
+    data, files = parcel
+    with tempfile.TemporaryDirectory() as scratch:
+        for number, content in enumerate(files):
+            Path(scratch, str(number)).write_bytes(content)
+        data = replace(data, root=Path(scratch), paths=[str(number) for number in range(len(files))])
+        return runs.train([(data, spec) for spec in specs], device, method=method)
 
 
 def train(
@@ -28,9 +38,12 @@ def train(
         raise InputError('--scheduler needs Dask. In the project\'s folder, run: pip install ".[cluster]"') from error
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {scheduler}: {error}") from error
-    with client:
+    with client, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        rows = batches[0][0][0]
+        files = [file.read_bytes() for file in image_files(rows)] if rows.card.kind == "images" else []
         # A task, unlike scattered data, can be run again when the worker that held its result dies.
-        data = client.submit(lambda rows=batches[0][0][0]: rows, pure=False)
+        data = client.submit(lambda: (rows, files), pure=False)
         pending = {
             client.submit(_work, data, [spec for _, spec in batch], device, methods.get(batch[0][1].method), pure=False): batch
             for batch in batches

@@ -51,6 +51,7 @@ class Trainer:
         self.method = method(self.model, self.settings, present, seeds)
         self.clock = torch.zeros((), dtype=torch.long, device=device)  # the step, where a CUDA graph can read it
         self.graphs: dict[str, torch.cuda.CUDAGraph] = {}
+        self.stream: Iterator[torch.Tensor] | None = None  # of lazy rows
 
     def _draw_batches(self, sources: list[Sources]) -> None:
         """Draw all steps' batches now, once for each distinct pair of sources and seed."""
@@ -67,14 +68,14 @@ class Trainer:
 
     def advance(self, until: int) -> Iterator[int]:
         """Train up to a step, yielding the count after each."""
-        steps, stream = range(self.step, until), None
-        if not isinstance(self.rows, torch.Tensor):
-            batches = self.drawn["index"][self.step : until, 0].flatten(1).cpu().numpy()
-            stream = self.rows.stream(list(batches), self.device, [self.seeds[0] * 1_000_003 + step for step in steps])
-        for step in steps:
+        if self.stream is None and not isinstance(self.rows, torch.Tensor):
+            batches = list(self.drawn["index"][self.step :, 0].flatten(1).cpu().numpy())
+            keys = [self.seeds[0] * 1_000_003 + step for step in range(self.step, self.settings.steps)]
+            self.stream = self.rows.stream(batches, self.device, keys)
+        for step in range(self.step, until):
             phase = "meta-test" if self.meta_test is not None and step >= self.meta_test else "train"
-            if stream is not None:
-                self._step(phase, next(stream)[None])
+            if self.stream is not None:
+                self._step(phase, next(self.stream)[None])
             elif self.device.type == "cuda":
                 self._graph(phase).replay()
             else:
@@ -142,7 +143,7 @@ class Trainer:
         with torch.no_grad():
             for name, value in self.state().items():
                 value.copy_(state[name])
-        self.step = int(self.clock)
+        self.step, self.stream = int(self.clock), None
 
     def diverged(self) -> np.ndarray:
         """[R]: whether a run's weights or moments have stopped being finite."""

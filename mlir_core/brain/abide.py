@@ -1,0 +1,93 @@
+"""An ABIDE folder as the Preprocessed Connectomes Project gives it: `.1D` files and the phenotype table."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+import warnings
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from mlir_core import progress, store
+from mlir_core.brain import scans
+from mlir_core.data import images, tables
+from mlir_core.data.domains import Domains, fold, listing
+from mlir_core.errors import InputError
+
+VERSION = 1
+COLUMNS = ["FILE_ID", "SITE_ID", "DX_GROUP"]
+MAX_REGIONS = 1000
+
+
+def _files(folder: Path, suffix: str) -> list[Path]:
+    found = (file for file in folder.rglob("*") if file.suffix.lower() == suffix)
+    return sorted(file for file in found if images.visible(file.relative_to(folder)))
+
+
+def holds_scans(folder: Path) -> bool:
+    return bool(_files(folder, ".1d"))
+
+
+def _table(folder: Path, names: list[str]) -> list[list[str]] | None:
+    """These columns of the first CSV in the folder that has them all."""
+    for file in _files(folder, ".csv"):
+        try:
+            frame = tables.read(file, names)
+            return [tables.text(frame[tables.column(frame, name, file.name)]).tolist() for name in names]
+        except InputError:
+            continue
+    return None
+
+
+def coordinates(folder: Path, regions: int) -> np.ndarray | None:
+    """Each region's x, y and z, if the folder has a table of them."""
+    columns = _table(folder, ["x", "y", "z"])
+    return np.array(columns, float).T if columns and len(columns[0]) == regions else None
+
+
+def read(folder: Path, name: str) -> Domains:
+    if (columns := _table(folder, COLUMNS)) is None:
+        raise InputError(f"{name} has .1D files, but no phenotype table: a CSV with the columns {', '.join(COLUMNS)}.")
+    files: dict[str, Path] = {}
+    for file in _files(folder, ".1d"):
+        if (first := files.setdefault(fold(file.stem).partition("_rois_")[0], file)) != file:
+            raise InputError(f"{name} has two scans of one subject, {first.name} and {file.name}. Keep to one atlas.")
+    subjects = sorted((fold(key), site, group) for key, site, group in zip(*columns) if fold(key) in files)
+    listed = {key for key, _, _ in subjects}
+    skipped = [f"{file.name} (not in the phenotype table)" for key, file in files.items() if key not in listed]
+    kept = []
+    with progress.bar("Reading scans", len(subjects), "scan") as advance:
+        for key, site, group in subjects:
+            try:
+                if group not in ("1", "2"):
+                    raise ValueError(f"its DX_GROUP is '{group}', not 1 or 2")
+                kept.append((*_scan(files[key]), group == "1", re.sub(r"_\d+$", "", site), files[key].name))
+            except ValueError as error:
+                skipped.append(f"{files[key].name} ({str(error).partition(';')[0]})")
+            advance(1)
+    if not kept:
+        raise InputError(f"{name} has no readable scan that the phenotype table lists: {listing(skipped)}.")
+    rows, hashes, patient, sites, names = zip(*kept)
+    regions = Counter(map(len, rows)).most_common(1)[0][0]
+    if odd := [file for file, row in zip(names, rows) if len(row) != regions]:
+        raise InputError(f"{name}: most scans have {regions} regions, but not {listing(odd)}. Keep to one atlas.")
+    notes = [f"Skipped {len(skipped)} files: {listing(skipped, 50)}."] if skipped else []
+    if len(subjects) < len(columns[0]):
+        notes.append(f"{len(columns[0]) - len(subjects):,} rows of the phenotype table have no scan.")
+    if flat := sum((~row[:, :regions].any(1)).any() for row in rows):
+        notes.append(f"{flat} scans have a constant region; its correlations are taken as 0.")
+    return scans.as_domains(name, np.stack(rows), patient, sites, content=[hashes, VERSION], notes=notes, root=folder)
+
+
+def _scan(file: Path) -> tuple[np.ndarray, str]:
+    """A file's row, which is cached, and its content's hash."""
+    key = store.digest(hashlib.sha256(file.read_bytes()).hexdigest(), VERSION)
+    if (entry := store.read("scans", key)) is None:
+        with warnings.catch_warnings(action="ignore"):
+            series = np.loadtxt(file, ndmin=2, encoding="utf-8-sig")
+        if len(series) < 10 or not 2 <= series.shape[1] <= MAX_REGIONS or not np.isfinite(series).all():
+            raise ValueError(f"it needs 10 or more time points of 2 to {MAX_REGIONS} regions, all finite")
+        store.write("scans", key, entry := store.Entry(arrays={"row": scans.row(series)}))
+    return entry["row"], key

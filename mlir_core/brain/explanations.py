@@ -1,0 +1,58 @@
+"""An analysis of a trained graph network: every site's explanation, and the plain baselines to stand it beside."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from mlir_core import store
+from mlir_core.brain import abide, simulated, xg
+from mlir_core.data.domains import Domains
+from mlir_core.lazy import torch
+from mlir_core.results import Spec
+from mlir_core.store import Entry
+
+VERSION = 1
+STRONGEST = 50  # edges of each site that are kept in order
+RIDGE_PENALTY = 1000
+
+
+def ridge(data: Domains, train: np.ndarray, test: np.ndarray) -> dict[str, float]:
+    """Accuracy and AUC of ridge regression on the Pearson correlations."""
+    from sklearn.linear_model import RidgeClassifier
+
+    from mlir_core.training.evaluation import auc
+
+    first, second = np.triu_indices(data.features.shape[1], 1)
+    x = data.features[:, first, second]
+    scores = RidgeClassifier(RIDGE_PENALTY).fit(x[train], data.labels[train]).decision_function(x[test])
+    return {"accuracy": float(((scores > 0) == data.labels[test]).mean()), "auc": auc(scores, data.labels[test])}
+
+
+def compute(jobs: list[tuple[Domains, Spec]], device: torch.device) -> list[Entry]:
+    return [_explain(data, spec) for data, spec in jobs]
+
+
+def _explain(data: Domains, spec: Spec) -> Entry:
+    from mlir_core.brain.graph import Embedding
+
+    x, y, regions = torch.from_numpy(data.features), torch.from_numpy(data.labels), data.features.shape[1]
+    weights = {name: torch.tensor(value[-1:]) for name, value in store.require("weights", spec.key).arrays.items()}
+    sites = [np.flatnonzero(data.domains == site) for site in range(len(data.card.domain_names))]
+    network = Embedding(x, spec.settings)
+    learnt = [xg.explanation(network.connectivity(weights, x[None, rows, :, regions:])[0], y[rows]) for rows in sites]
+    plain = [xg.explanation(x[rows, :, :regions], y[rows]) for rows in sites]
+
+    arrays: dict[str, Any] = {}
+    for prefix, parts in (("", learnt), ("pearson_", plain)):
+        explained = torch.stack(parts).nan_to_num().numpy()
+        arrays[f"{prefix}dice"] = xg.dice(explained).astype(np.float16)
+        arrays[f"{prefix}strongest"] = np.argsort(-explained, 1)[:, :STRONGEST].astype(np.int32)
+    if spec.seed == 0:  # the pictures
+        arrays["edges"] = (15 * torch.stack(learnt).nan_to_num().numpy()).round().astype(np.uint8)
+        where = abide.coordinates(data.root, regions) if data.root else simulated.COORDINATES
+        arrays |= {} if where is None else {"coordinates": where.astype(np.float16)}
+    train = np.concatenate([data.split(site, spec.seed)[0] for site in spec.sources])  # the network's own rows
+    baselines = {str(site): ridge(data, train, rows) for site, rows in enumerate(sites) if site not in spec.sources}
+    return Entry({"regions": regions, "ridge": baselines}, arrays)

@@ -1,0 +1,63 @@
+"""A graph network that learns each subject's connectivity, as one more embedding for the engine.
+
+In the shapes, V is regions and k the length of a region's vector.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from mlir_core.data.domains import Domains
+from mlir_core.methods.model import Params, Rows, linear, new_layer, normalise
+
+LIMITS = {"cpu": (3, 32), "cuda": (16, 128)}
+
+
+def fit(data: Domains, rows: np.ndarray) -> dict[str, np.ndarray]:
+    pearson = data.features[rows, :, : data.features.shape[1]]
+    mean = pearson.mean(0)
+    pearson -= mean
+    return {"mean": mean, "deviation": np.array([max(pearson.std(), 1e-6)], np.float32)}
+
+
+def inputs(data: Domains, rows: np.ndarray, state: dict[str, np.ndarray], settings: dict[str, Any]) -> torch.Tensor:
+    x = data.features[rows]
+    x[..., : x.shape[1]] -= state["mean"]
+    x[..., : x.shape[1]] /= state["deviation"]
+    return torch.from_numpy(x)
+
+
+class Embedding:
+    def __init__(self, example: torch.Tensor, settings: dict[str, Any]) -> None:
+        self.regions, self.k = example.shape[1], example.shape[2] - example.shape[1]
+        self.hidden, self.width = settings["hidden"], settings["width"]
+
+    def init(self, generator: torch.Generator) -> Params:
+        graph = {"gain": torch.zeros(self.k), "sharpness": torch.zeros(1), "blend": torch.zeros(1)}
+        graph |= {"gate": torch.zeros(self.regions, 1)}
+        nodes = new_layer("node", self.regions, 2 * self.hidden, generator)
+        return graph | nodes | new_layer("output", self.regions * self.hidden, self.width, generator)
+
+    def connectivity(self, params: Params, series: torch.Tensor) -> torch.Tensor:
+        """Each region's series [R, N, V, k] → [R, N, V, V]."""
+        own = {name: params[name][:, None] for name in ("gain", "sharpness", "blend", "gate")}
+        vectors = _unit(series * (4 * own["gain"][:, :, None]).exp())  # the encoder: a learnt filter of the time courses
+        attention = (vectors * 4 * own["sharpness"][..., None].exp() @ vectors.mT).softmax(3)
+        vectors = _unit(vectors + (0.1 + own["blend"][..., None]) * (attention @ vectors))
+        vectors = vectors * (10 * own["gate"]).sigmoid()  # how much each region takes part in the graph
+        return vectors @ vectors.mT
+
+    def embed(self, params: Params, batch: Rows) -> tuple[torch.Tensor, dict[str, torch.Tensor]]:
+        pearson, series = batch.x.split([self.regions, self.k], 3)
+        edges = self.connectivity(params, series)
+        nodes = linear(params, "node", pearson.flatten(1, 2).mT).mT.unflatten(1, (-1, self.regions))  # [R, N, V, 2h]
+        own, message = nodes.chunk(2, 3)
+        nodes = own + (edges @ message * 4 / self.regions**0.5).tanh()
+        return normalise(linear(params, "output", nodes.flatten(2).mT)), {"connectivity": edges}
+
+
+def _unit(vectors: torch.Tensor) -> torch.Tensor:
+    return vectors * (vectors.square().sum(-1, keepdim=True) + 1e-6).rsqrt()

@@ -1,0 +1,35 @@
+"""A simulated multi-site study in which the true explanation is known."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from mlir_core.brain import scans
+from mlir_core.data.domains import Domains
+
+VERSION = 1
+REGIONS, SITES, SUBJECTS = 32, 6, 80
+EFFECT, DECOY = 0.13, 0.2  # how much more a patient's planted and decoy edges correlate, roughly
+
+_pairs = np.sort(np.random.default_rng(0).permutation(REGIONS).reshape(-1, 2), axis=1)
+PLANTED = _pairs[:4]  # edges that differ between patients and controls at every site
+DECOYS = _pairs[4:].reshape(SITES, 2, 2)  # for each site, edges that differ there alone
+_angle = np.linspace(0, 2 * np.pi, REGIONS, endpoint=False)
+COORDINATES = np.c_[60 * np.sin(_angle), 80 * np.cos(_angle), 60 * np.sin(_angle)]
+
+
+def study() -> Domains:
+    rng, rows = np.random.default_rng(1), []
+    networks = 0.4 * rng.normal(size=(3, REGIONS))  # what all brains share
+    for site in range(SITES):
+        length, noise = rng.integers(80, 200), rng.uniform(0.8, 1.2)
+        artefact = 0.45 * rng.normal(size=(1, REGIONS))  # this scanner's own pattern
+        for subject in range(SUBJECTS):
+            mixing = np.r_[networks + 0.1 * rng.normal(size=networks.shape), artefact]
+            series = rng.normal(size=(length, len(mixing))) @ mixing + noise * rng.normal(size=(length, REGIONS))
+            for edges, effect in ((PLANTED, EFFECT), (DECOYS[site], DECOY)):
+                for edge in edges if subject % 2 else []:
+                    series[:, edge] += np.sqrt(2 * effect) * rng.normal(size=(length, 1))
+            rows.append(scans.row(series))
+    sites = [f"site {'ABCDEF'[site]}" for site in range(SITES) for _ in range(SUBJECTS)]
+    return scans.as_domains("brains", np.stack(rows), [k % 2 for k in range(len(rows))], sites, content=["brains", VERSION])

@@ -1,0 +1,72 @@
+"""Zip files, unpacked within limits and never outside their folder."""
+
+from __future__ import annotations
+
+import hashlib
+import shutil
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+
+from mlir_core import store
+from mlir_core.errors import InputError
+
+MAX_UNPACKED = 20 * 2**30
+MAX_FILES = 1_000_000
+DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
+
+
+def check_zip(file: Path, most: int = MAX_UNPACKED) -> None:
+    """Refuse an archive that is too large, from its index alone. Reading never yields more than the index states."""
+    try:
+        with zipfile.ZipFile(file) as archive:
+            members = archive.infolist()
+    except DAMAGED as error:
+        raise InputError(f"{file.name} is damaged, or is not really a {file.suffix} file.") from error
+    size = sum(member.file_size for member in members)
+    if size > most or len(members) > MAX_FILES:
+        raise InputError(
+            f"{file.name} unpacks to {size / 2**30:.1f} GB in {len(members):,} files; "
+            f"the limits are {most / 2**30:g} GB and {MAX_FILES:,} files."
+        )
+
+
+@contextmanager
+def building(folder: Path) -> Iterator[Path]:
+    """Yield a scratch folder that becomes `folder` only if the block succeeds."""
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".part-", dir=folder.parent) as scratch:
+            (inside := Path(scratch) / "new").mkdir()
+            yield inside
+            if not folder.exists():
+                inside.rename(folder)
+    except OSError as error:
+        raise InputError(f"The folder {folder.name} cannot be written: {error.strerror or error}.") from error
+
+
+def unpack(file: Path) -> Path:
+    """The folder in the cache that holds the archive's files."""
+    check_zip(file)
+    with file.open("rb") as stream:
+        folder = store.folder() / "unpacked" / hashlib.file_digest(stream, "sha256").hexdigest()[:24]
+    if not folder.is_dir():
+        with zipfile.ZipFile(file) as archive, building(folder) as scratch:
+            for member in archive.infolist():
+                name = member.filename.replace("\\", "/")
+                if not member.flag_bits & 0x800:  # macOS writes UTF-8 names without saying so
+                    name = name.encode("cp437", "replace").decode("utf-8", "backslashreplace").replace("\\", "%")
+                target = scratch.joinpath(*PurePosixPath(name).parts)
+                if not target.resolve().is_relative_to(scratch.resolve()):
+                    raise InputError(f"{file.name} is refused: its entry '{member.filename}' points outside its folder.")
+                if not name.endswith("/"):
+                    target.parent.mkdir(parents=True, exist_ok=True)
+                    try:
+                        with archive.open(member) as source, target.open("wb") as copy:
+                            shutil.copyfileobj(source, copy)
+                    except DAMAGED as error:
+                        raise InputError(f"{file.name}: '{name}' cannot be unpacked: {error}") from error
+    return folder

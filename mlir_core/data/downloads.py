@@ -1,0 +1,168 @@
+"""Fetching the public data sets. A folder appears only when it is complete and its counts are right."""
+
+from __future__ import annotations
+
+import json
+import re
+import shutil
+import tarfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import requests
+from filelock import FileLock
+
+from mlir_core import progress
+from mlir_core.data import archives, catalog, tables
+from mlir_core.data.catalog import Known
+from mlir_core.errors import InputError
+
+TERRA_CLASSES = {"bird", "bobcat", "cat", "coyote", "dog", "empty", "opossum", "rabbit", "raccoon", "squirrel"}
+ABIDE_TABLE = "Phenotypic_V1_0b_preprocessed1.csv"
+
+
+def find(name: str) -> Known:
+    if (known := catalog.known(name)) is None:
+        raise InputError(f"There is no data set '{name}' to download. The known ones are: {', '.join(catalog.KNOWN)}.")
+    if not known.host:
+        raise InputError(f"{known.title} has no dependable host. {known.by_hand}")
+    return known
+
+
+def download(name: str, mirror: str | None = None, any_count: bool = False) -> Path:
+    """Install a data set, from its host or from a `mirror` with the same paths, and return its folder."""
+    known = find(name)
+    folder, host = known.folder, (mirror or known.host).rstrip("/")
+    parts = folder.with_name(f".{known.name}-download")  # what has arrived so far
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{parts}.lock"):
+            if not folder.is_dir():
+                with archives.building(folder) as scratch:
+                    {"abide": _abide, "terraincognita": _terra}.get(known.name, _hub)(known, host, parts, scratch)
+                    if not any_count:
+                        _check_counts(known, scratch)
+                shutil.rmtree(parts, ignore_errors=True)
+    except (InputError, OSError) as error:
+        raise InputError(f"{known.title} was not installed. {error} {known.by_hand}") from error
+    return folder
+
+
+def fetch(url: str, file: Path) -> Path:
+    """Download a file, carrying on from where an earlier try stopped."""
+    if file.exists():
+        return file
+    file.parent.mkdir(parents=True, exist_ok=True)
+    partial = file.with_name(f"{file.name}.part")
+    have = partial.stat().st_size if partial.exists() else 0
+    headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
+    try:
+        response = requests.get(url, headers=headers, stream=True, timeout=60)
+    except requests.RequestException as error:
+        raise InputError(f"No connection could be made to {url} ({type(error).__name__}).") from error
+    with response:
+        if response.status_code == 416 and have:
+            partial.unlink()
+            return fetch(url, file)
+        if not response.ok:
+            raise InputError(f"{url} answered {response.status_code} {response.reason}: the link is dead or closed.")
+        resumed, size = response.status_code == 206, int(response.headers.get("Content-Length", 0))
+        try:
+            with partial.open("ab" if resumed else "wb") as out, progress.bar(file.name, size, "B") as advance:
+                for chunk in response.iter_content(2**14):
+                    advance(out.write(chunk))
+        except requests.RequestException as error:
+            raise InputError(
+                f"The connection to {url} was cut after {partial.stat().st_size:,} bytes. Try again to resume from there."
+            ) from error
+    with partial.open("rb") as stream:
+        is_page = re.match(rb"\s*<(!doctype|html|head|body)", stream.read(512), re.IGNORECASE)
+    if is_page:
+        partial.unlink()
+        raise InputError(f"{url} sent an HTML page in place of the file: a sign-in, quota or error page.")
+    return partial.replace(file)
+
+
+@contextmanager
+def _reading(file: Path) -> Iterator[Path]:
+    """A download that turns out to be unreadable is dropped, so that the next try fetches it again."""
+    try:
+        yield file
+    except (ValueError, KeyError, TypeError, EOFError, tarfile.TarError) as error:
+        file.unlink(missing_ok=True)
+        raise InputError(f"{file.name} is damaged, or not laid out as expected ({error}).") from error
+
+
+def _save(root: Path, parts: list[str], content: bytes) -> None:
+    file = root.joinpath(*(re.sub(r"[^\w .-]|^\.", "_", part) for part in parts))
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_bytes(content)
+
+
+def _hub(known: Known, host: str, parts: Path, out: Path) -> None:
+    """Parquet files with an image, a domain and a label in each row."""
+    import pyarrow.parquet as parquet
+
+    with _reading(fetch(f"{host}/api/datasets/{known.location}/tree/main?recursive=true", parts / "files.json")) as index:
+        names = sorted(item["path"] for item in json.loads(index.read_bytes()) if item["path"].endswith(".parquet"))
+    count = 0
+    for number, name in enumerate(names):
+        file = fetch(f"{host}/datasets/{known.location}/resolve/main/{name}", parts / f"{number}.parquet")
+        with _reading(file), parquet.ParquetFile(file) as table:
+            columns = json.loads(table.schema_arrow.metadata[b"huggingface"])["info"]["features"]
+            for row in (row for block in table.iter_batches(256) for row in block.to_pylist()):
+                domain = row["domain"]
+                domain = domain if isinstance(domain, str) else columns["domain"].get("names", known.domains)[domain]
+                picture, count = row["image"]["bytes"], count + 1
+                filename = f"{count:06d}.{'png' if picture[1:4] == b'PNG' else 'jpg'}"
+                _save(out, [domain, columns["label"]["names"][row["label"]], filename], picture)
+
+
+def _terra(known: Known, host: str, parts: Path, out: Path) -> None:
+    """Caltech Camera Traps, cut down to the benchmark's four locations and ten classes."""
+    names = ["eccv_18_annotations.tar.gz", "eccv_18_all_images_sm.tar.gz"]
+    annotations, pictures = (fetch(f"{host}/{known.location}/{name}", parts / name) for name in names)
+    places: dict[str, set[tuple[str, str]]] = {}
+    with _reading(annotations):
+        for coco in (json.loads(content) for name, content in _members(annotations) if name.endswith(".json")):
+            classes = {item["id"]: item["name"] for item in coco["categories"]}
+            images = {item["id"]: item for item in coco["images"]}
+            for item in coco["annotations"]:
+                image, label = images[item["image_id"]], classes[item["category_id"]]
+                if (domain := f"location_{image['location']}") in known.domains and label in TERRA_CLASSES:
+                    places.setdefault(Path(image["file_name"]).name, set()).add((domain, label))
+    with _reading(pictures):
+        for name, content in _members(pictures):
+            for place in places.get(name, ()):
+                _save(out, [*place, name], content)
+
+
+def _members(file: Path) -> Iterator[tuple[str, bytes]]:
+    with tarfile.open(file, "r|gz") as archive:
+        for member in archive:
+            name = Path(member.name).name
+            if member.isfile() and not name.startswith(".") and (stream := archive.extractfile(member)):
+                yield name, stream.read()
+
+
+def _abide(known: Known, host: str, parts: Path, out: Path) -> None:
+    with _reading(fetch(f"{host}/{known.location}/{ABIDE_TABLE}", parts / ABIDE_TABLE)) as table:
+        ids = [name for name in tables.read(table)["FILE_ID"] if re.fullmatch(r"\w+", name) and name != "no_filename"]
+    shutil.copy(table, out)
+    with progress.bar("Downloading scans", len(ids), "scan") as advance:
+        for name in (f"{file_id}_rois_cc200.1D" for file_id in ids):
+            shutil.copy(fetch(f"{host}/{known.location}/Outputs/cpac/filt_noglobal/rois_cc200/{name}", parts / name), out)
+            advance(1)
+
+
+def _check_counts(known: Known, folder: Path) -> None:
+    files = list(folder.glob("*/*/*" if known.domains else "*.1D"))
+    found, expected = {"files": len(files)}, {"files": known.rows, "domains": len(known.domains), "classes": known.classes}
+    if known.domains:
+        found |= {"domains": len({f.parts[-3] for f in files}), "classes": len({f.parts[-2] for f in files})}
+    for what, count in found.items():
+        if count != expected[what]:
+            raise InputError(
+                f"It has {count:,} {what}, where {expected[what]:,} are expected. To keep it anyway, add --any-count."
+            )

@@ -1,0 +1,162 @@
+"""From a name or a path to a data set, whatever its form."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from mlir_core import store
+from mlir_core.brain import abide, simulated
+from mlir_core.data import archives, backbones, builtin, catalog, images, readers, tables
+from mlir_core.data.domains import Card, Domains
+from mlir_core.errors import CacheError, InputError
+from mlir_core.finetune.recipe import for_finetuning
+
+READERS = 1  # raise it when a file would be read differently
+BUILT_IN = [*builtin.PLANES, "digits", "brains"]
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a data set comes from and how to read it. It can be sent to another process as JSON."""
+
+    data: str
+    backbone: str = "resnet50"
+    domain_column: str | None = None
+    label_column: str | None = None
+    ignore: Sequence[str] = ()  # columns to leave out
+    finetune: bool = False
+    shape: dict[str, Any] = field(default_factory=dict)  # of a 2-D set: shift, sources, seed
+
+    @property
+    def name(self) -> str | None:
+        """The built-in or public set that is meant, if it is not a path."""
+        known = catalog.known(self.data)
+        if known and (known.folder.is_dir() or not Path(self.data).exists()):
+            return known.name
+        return self.data.lower() if self.data.lower() in BUILT_IN else None
+
+    @property
+    def absent(self) -> catalog.Known | None:
+        """The public set that is meant, if it is not on this computer."""
+        known = catalog.KNOWN.get(self.name or "")
+        return known if known and not known.folder.is_dir() else None
+
+    @property
+    def path(self) -> Path:
+        known = catalog.KNOWN.get(self.name or "")
+        return known.folder if known else Path(self.data).expanduser().absolute()
+
+    @property
+    def key(self) -> str:
+        backbone = None if self.name in [*BUILT_IN, "abide"] else self.backbone
+        options = asdict(self) | {"data": self.name or str(self.path), "backbone": backbone}
+        return store.digest(options, READERS, builtin.VERSION, simulated.VERSION, abide.VERSION)
+
+
+def read(origin: Origin) -> Domains | images.Album:
+    """Read and check the data, stopping short of the slow part: images are not yet passed through a backbone."""
+    name, path = origin.name, origin.path
+    if name in builtin.PLANES:
+        return builtin.plane(name, **origin.shape)
+    if origin.shape:
+        raise InputError(f"Only the 2-D sets take {', '.join(origin.shape)}.")
+    if name in BUILT_IN:
+        return builtin.digits() if name == "digits" else simulated.study()
+    if origin.absent:
+        raise InputError(origin.absent.how_to_get)
+    if not origin.data.strip() or not path.exists():
+        raise InputError(f"'{origin.data}' is not a file, a folder or one of: {', '.join([*BUILT_IN, *catalog.KNOWN])}.")
+    try:
+        return _read_path(origin, path, name or (path.name if path.is_dir() else path.stem))
+    except OSError as error:
+        raise InputError(f"{path.name} cannot be read: {error.strerror or error}.") from error
+
+
+def table_file(path: Path) -> Path | None:
+    """The table that a path means: itself, or the one in a zip that is not laid out as folders of images or scans."""
+    if path.suffix.lower() != ".zip":
+        return path if path.is_file() and path.suffix.lower() in tables.SUFFIXES else None
+    folder = archives.unpack(path)
+    near = [file for pattern in ("*", "*/*") for file in folder.glob(pattern) if images.visible(file.relative_to(folder))]
+    found = [file for file in near if file.suffix.lower() in tables.SUFFIXES - {".txt"}]
+    if len(found) != 1 or abide.holds_scans(folder):
+        return None
+    alone = not any(file.suffix.lower() in images.SUFFIXES for file in folder.rglob("*"))
+    with suppress(InputError):
+        return found[0] if alone or readers.path_column(tables.read(found[0])) else None
+    return found[0] if alone else None
+
+
+def _read_path(origin: Origin, path: Path, name: str) -> Domains | images.Album:
+    if table := table_file(path):
+        confined = table.is_relative_to(store.folder())  # an upload, or from a zip
+        return readers.read_table(table, origin.domain_column, origin.label_column, origin.ignore, confined)
+    if path.suffix.lower() == ".npz" and path.is_file():
+        return readers.read_npz(path)
+    folder = archives.unpack(path) if path.suffix.lower() == ".zip" and path.is_file() else path
+    if not folder.is_dir():
+        raise InputError(f"{path.name} is not a folder, a .zip, an .npz or a table ({', '.join(sorted(tables.SUFFIXES))}).")
+    return abide.read(folder, name) if abide.holds_scans(folder) else images.from_folder(folder, name)
+
+
+def open_origin(origin: Origin) -> Domains:
+    """The data, ready to train on. Its card is remembered for `describe`."""
+    found = read(origin)
+    if isinstance(found, images.Album):
+        data = (for_finetuning if origin.finetune else backbones.embed_album)(found, origin.backbone)
+    elif origin.finetune:
+        raise InputError(f"Fine-tuning needs images, and {found.card.name} has none.")
+    else:
+        data = found
+    known = catalog.known(data.card.name)
+    if known and known.rows != len(data.labels):
+        note = f"This has {len(data.labels):,} rows; all of {known.title} has {known.rows:,}."
+        data = replace(data, card=replace(data.card, notes=[*data.card.notes, note]))
+    if origin.name not in builtin.PLANES:
+        watched = [] if origin.name in BUILT_IN else [origin.path, *origin.path.rglob("*")]
+        watched += images.image_files(data) if isinstance(found, images.Album) and origin.path.is_file() else []
+        files = list(map(str, watched))
+        with suppress(CacheError):
+            store.write("cards", origin.key, store.Entry({"card": asdict(data.card), "files": files, "stamp": _stamp(files)}))
+    return data
+
+
+def describe(origin: Origin) -> Card | None:
+    """The data's card without reading it, if it was read before and has not changed, or is in the gallery."""
+    if origin.name in builtin.PLANES:
+        return open_origin(origin).card
+    entry = store.read("cards", origin.key)
+    if entry is None or entry.meta["stamp"] != _stamp(entry.meta["files"]):
+        entry = store.read_gallery("cards", origin.key)
+    return Card(**entry.meta["card"]) if entry else None
+
+
+def _stamp(files: list[str]) -> str:
+    try:
+        return store.digest([(status.st_size, status.st_mtime_ns) for status in map(os.stat, files)])
+    except OSError:
+        return ""
+
+
+def load(
+    data: str | Path,
+    backbone: str = "resnet50",
+    *,
+    domain_column: str | None = None,
+    label_column: str | None = None,
+    ignore: Sequence[str] = (),
+    finetune: bool = False,
+    **shape: Any,
+) -> Domains:
+    """A built-in set, a public set by name, or a path: an image folder, a zip, an `.npz`, a table or an ABIDE folder.
+
+    Images pass through `backbone` once, and their features are cached; with `finetune`, the backbone trains too.
+    The 2-D sets take `shift`, `sources` and `seed`. `card.notes` lists anything that looks wrong with the data.
+    """
+    columns = [ignore] if isinstance(ignore, str) else list(ignore)
+    return open_origin(Origin(str(data), backbone, domain_column, label_column, columns, finetune, shape))
