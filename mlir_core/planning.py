@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -84,6 +85,11 @@ def sweep(
 
 def caveats(specs: Iterable[Spec]) -> list[str]:
     return sorted({methods.get(name).caveat(count) for name, count in {(s.method, len(s.sources)) for s in specs}} - {""})
+
+
+def warn_of(notes: Iterable[str]) -> None:
+    for note in filter(None, notes):
+        print(f"Note: {note}", file=sys.stderr)
 
 
 def seconds(card: Card, specs: Iterable[Spec]) -> float:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -119,18 +118,3 @@ def known_mean(values: np.ndarray) -> np.ndarray:
     """The mean along the last axis of what is not NaN."""
     count = (~np.isnan(values)).sum(-1)
     return np.where(count > 0, np.nansum(values, -1, dtype=float) / np.maximum(count, 1), np.nan)
-
-
-def to_csv(table: pd.DataFrame) -> str:
-    """CSV in which a spreadsheet finds no formula: text that starts like one gets a leading apostrophe."""
-
-    def inert(cell: Any) -> Any:
-        formula = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
-        return f"'{cell}" if formula and not cell.removeprefix("-").replace(".", "", 1).isdecimal() else cell
-
-    return table.map(inert).rename(columns=inert).to_csv(index=False, lineterminator="\n", float_format="%.6g")
-
-
-def write_text(file: Path, text: str) -> None:
-    with store.atomically(file) as scratch:
-        scratch.write_text(text, encoding="utf-8")

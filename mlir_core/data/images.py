@@ -112,6 +112,14 @@ def from_list(
     return Album(assemble(name, nothing, labels, domains, content=hashes, notes=notes, paths=paths, root=root), hashes)
 
 
+def hashes_of(files: Sequence[Path]) -> list[str]:
+    """The content hashes of images that must all be readable."""
+    verdicts = [_check(file, set()) for file in files]
+    if bad := [f"{file.name} ({problem})" for file, (_, problem) in zip(files, verdicts) if problem]:
+        raise InputError(f"These images cannot be read: {listing(bad)}.")
+    return [content for content, _ in verdicts]
+
+
 def _check(file: Path, readable: set[str]) -> tuple[str, str]:
     """A file's content hash, and what is wrong with it, if anything."""
     if file.suffix.lower() not in SUFFIXES:

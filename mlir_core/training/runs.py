@@ -111,7 +111,7 @@ def train(
             prepared[spec.split_key] = prepare(data, spec)
         sources = prepared[spec.split_key].sources
         by_shape.setdefault((sources.labels.max(), getattr(sources.rows, "shape", ())[1:]), []).append((data, spec))
-    entries: Entries = {("preprocessing", key): Entry(arrays=part.state) for key, part in prepared.items()}
+    entries: Entries = {("preprocessing", key): Entry({"schema": part.exam.data.schema}, part.state) for key, part in prepared.items()}
     try:
         for alike in by_shape.values():
             parts = [prepared[spec.split_key] for _, spec in alike]

@@ -1,0 +1,60 @@
+"""The playground's film of a run on 2-D data: decision regions and the embedding at each checkpoint."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from mlir_core import store
+from mlir_core.data import preprocessing
+from mlir_core.data.domains import Domains
+from mlir_core.lazy import torch
+from mlir_core.methods.model import Rows, linear
+from mlir_core.results import Spec
+from mlir_core.store import Entry
+
+VERSION = 1
+GRID, SHOWN = 40, 60  # cells along each side; points a domain
+
+
+def axes(data: Domains) -> np.ndarray:
+    """[2, GRID]: the grid's coordinates along x and y."""
+    low, high = np.quantile(data.features, [0.002, 0.998], axis=0)
+    return np.linspace(low - 0.06 * (high - low), high + 0.06 * (high - low), GRID).T.round(3)
+
+
+def grid(data: Domains) -> np.ndarray:
+    return np.stack(np.meshgrid(*axes(data)), -1).reshape(-1, 2).astype(np.float32)
+
+
+def compute(jobs: list[tuple[Domains, Spec]], device: torch.device) -> list[Entry]:
+    from mlir_core.training.head import Embedding
+
+    entries = []
+    for data, spec in jobs:
+        # Checkpoints take the place of the run axis.
+        weights = {name: torch.tensor(value) for name, value in store.require("weights", spec.key).arrays.items()}
+        x = preprocessing.apply(store.require("preprocessing", spec.split_key).arrays, grid(data))
+        chance = linear(weights, "classifier", Embedding.embed(weights, Rows(x[None]))[0]).softmax(1)[:, 1].nan_to_num(0.5)
+
+        run = store.require("embeddings", spec.key)
+        shown = np.concatenate([np.flatnonzero(run["domains"] == k)[:SHOWN] for k in np.unique(run["domains"])])
+        z = np.nan_to_num(run["z"][..., shown].astype(float), posinf=0, neginf=0)  # [checkpoints, d, n]
+        views = _views(z, np.nan_to_num(run["classifier"]), np.isin(run["domains"][shown], spec.sources))
+        regions = (100 * chance).round().view(-1, GRID, GRID).numpy().astype(np.uint8)
+        points = (120 * views / z.shape[1] ** 0.5).clip(-127, 127).round().astype(np.int8)
+        entries.append(Entry({"steps": run.meta["steps"]}, {"regions": regions, "points": points, "rows": run["rows"][shown]}))
+    return entries
+
+
+def _views(z: np.ndarray, classifier: np.ndarray, is_source: np.ndarray) -> np.ndarray:
+    """[checkpoints, 2, n]: across, the direction that the classifier reads; up, the sources' widest remaining one."""
+    views, last = [], np.ones(z.shape[1])
+    for points, weights in zip(z, classifier):
+        across = weights[1, :-1] - weights[0, :-1]
+        across = across / (np.linalg.norm(across) or 1)
+        rest = points - np.outer(across, across @ points)
+        rest -= rest[:, is_source].mean(1, keepdims=True)
+        up = np.linalg.svd(rest[:, is_source], full_matrices=False)[0][:, 0]
+        last = up if up @ last >= 0 else -up
+        views.append([across @ points, last @ rest])
+    return np.array(views)

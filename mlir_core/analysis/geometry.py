@@ -1,0 +1,100 @@
+"""The geometry of section 5: the mixture of sources nearest to the target, a map of the domains, and the bounds."""
+
+from __future__ import annotations
+
+import itertools
+
+import numpy as np
+import pandas as pd
+
+from mlir_core import store
+from mlir_core.analysis import probe
+from mlir_core.data.domains import Domains
+from mlir_core.lazy import torch
+from mlir_core.results import Run, Spec
+from mlir_core.store import Entry
+
+VERSION = 100 * probe.VERSION + 1
+ROUNDS = 6
+DELTA = 0.01  # Proposition 1 holds with probability 1 − 5δ
+
+
+def nearest_mixture(run: Entry, sources: list[int], target: int) -> tuple[np.ndarray, float]:
+    """Definition 4, at the last checkpoint of an `embeddings` entry: the mixture's weights and its discrepancy.
+
+    Probes and weights take turns. A probe looks for the widest gap between the target and the current mixture;
+    a linear program then finds the mixture whose widest gap, over all probes so far, is least.
+    """
+    from scipy.optimize import linprog
+
+    z, y = probe.with_ones(torch.tensor(run["z"][-1]).float())[None], torch.tensor(run["labels"])[None]
+    member = np.zeros((2, len(sources) + 1, y.shape[1]), np.float32)  # for each half and domain, its rows' shares
+    for k, domain in enumerate([*sources, target]):
+        for half, rows in enumerate(probe.halves(np.flatnonzero(run["domains"] == domain), run["labels"])):
+            member[half, k, rows] = 1 / max(1, len(rows))
+    if not member.any(2).all() or not z.isfinite().all():
+        return np.full(len(sources), np.nan), np.nan
+    fitting = member[0].any(0)
+
+    def mistakes_against(mixtures: np.ndarray) -> np.ndarray:
+        shares = torch.tensor(member[0, -1] - mixtures @ member[0, :-1]).float()[:, fitting]
+        count, start = 2 * len(shares), 0.3 * torch.tensor(run["classifier"][-1:])
+        rows, labels = z[..., fitting].expand(count, -1, -1), y[:, fitting].expand(count, -1)
+        return probe.mistakes(probe.fit(start.expand(count, -1, -1), rows, labels, torch.cat([shares, -shares])), z, y).numpy()
+
+    ones = np.ones(len(sources))
+    wrong = mistakes_against(np.r_[np.eye(len(sources)), [ones / len(ones)]])
+    for _ in range(ROUNDS):
+        errors = np.r_[wrong, -wrong] @ member[0].T  # minimise t, where ±(mixture's error − target's) ≤ t
+        limits = np.c_[errors[:, :-1], -np.ones(len(errors))]
+        weights = linprog(np.r_[0 * ones, 1], limits, errors[:, -1], [np.r_[ones, 0]], [1]).x[:-1]
+        wrong = np.r_[wrong, mistakes_against(weights[None])]
+    gaps = wrong[-2:] @ (member[1, -1] - weights @ member[1, :-1])  # the last probes, on the rows they have not seen
+    return weights, float(max(-gaps[0], gaps[1], 0))
+
+
+def compute(jobs: list[tuple[Domains, Spec]], device: torch.device) -> list[Entry]:
+    entries = []
+    for data, spec in jobs:
+        run, found = store.require("embeddings", spec.key), {}
+        for target in set(range(len(data.card.domain_names))) - set(spec.sources):
+            weights, distance = nearest_mixture(run, spec.sources, target)
+            found[str(target)] = {"weights": weights.round(4).tolist(), "intrinsic": round(distance, 4)}
+        entries.append(Entry(found))
+    return entries
+
+
+def domain_map(matrices: np.ndarray) -> np.ndarray:
+    """[checkpoints, domains, 2]: classical scaling of each matrix, turned to match the one after it."""
+    count, places = matrices.shape[1], []
+    centring = np.eye(count) - 1 / count
+    for matrix in np.nan_to_num(matrices[::-1], nan=1.0) * (1 - np.eye(count)):
+        strength, axes = np.linalg.eigh(-centring @ matrix**2 @ centring / 2)
+        places.append((axes * np.sqrt(strength.clip(min=0)))[:, :-3:-1])
+        if len(places) > 1:
+            left, _, right = np.linalg.svd(places[-1].T @ places[-2])
+            places[-1] = places[-1] @ left @ right
+    return np.array(places[::-1])
+
+
+def bounds(run: Run, intrinsic: float, classes: int) -> pd.DataFrame:
+    """The terms of Propositions 1 and 2, and what each bounds. The run must carry the unweighted discrepancies."""
+    assert run.discrepancy is not None
+    sources, count = run.spec.sources, len(run.spec.sources)
+    pairs = tuple(zip(*itertools.combinations(sources, 2)))
+    before = np.searchsorted(run.steps, run.meta_test, "right") - 1 if run.meta_test else -1
+    spread = 2 / count * np.nansum(run.discrepancy[-1][pairs])
+    n, d = max(1, min(run.sizes[sources, 1].min(), 400) // 2), (classes - 1) * (run.spec.settings["width"] + 1)
+    sampling = 4 * np.sqrt((8 * d * np.log(2 * np.e * max(n / d, 1)) + 8 * np.log(4 / DELTA)) / n)
+    rows = [
+        (1, "bounded", "Intrinsic discrepancy", intrinsic),
+        (1, "bound", "Meta-training objective", run.curves["source_discrepancy"][before]),
+        (1, "bound", "Spread of the sources", spread),
+        (1, "bound", "Few rows", sampling),
+        (1, "bound", "Few domains", np.sqrt(np.log(1 / DELTA) / (2 * count))),
+        (2, "bounded", "Target error", 1 - run.curves["target_accuracy"][-1]),
+        (2, "bound", "Intrinsic discrepancy", intrinsic),
+        (2, "bound", "Source error", 1 - run.curves["source_accuracy"][-1]),
+        (2, "bound", "Spread of the sources", spread),
+    ]
+    return pd.DataFrame(rows, columns=["proposition", "side", "term", "value"]).assign(method=run.spec.method)

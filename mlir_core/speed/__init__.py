@@ -1,0 +1,1 @@
+"""The speed benchmark: the engine beside an ordinary PyTorch loop."""
