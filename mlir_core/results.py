@@ -31,6 +31,12 @@ class Spec:
         return store.digest(self.data, self.sources, self.method, self.seed, self.settings, self.version)
 
     @cached_property
+    def structure(self) -> str:
+        """Runs can share a batch if they agree in this, and in the shape of their inputs."""
+        fixed = {name: value for name, value in self.settings.items() if not isinstance(value, float)}
+        return store.digest(self.method, fixed, len(self.sources))
+
+    @cached_property
     def split_key(self) -> str:
         """Runs that agree in this share their rows and their preprocessing."""
         return store.digest(self.data, self.sources, self.seed, self.version.partition("/")[0])
@@ -52,6 +58,7 @@ class Run:
     discrepancy: np.ndarray | None = None  # [checkpoints, domains, domains]; the diagonal is the noise floor
     meta_test: int | None = None  # the step at which meta-test starts
     precomputed: bool = False
+    variant: str = ""  # what sets it apart from other runs of its method in a figure, such as "fine-tuned"
 
     def whole_accuracy(self, domain: int) -> np.ndarray:
         return np.nansum(self.accuracy[:, domain] * self.sizes[domain], axis=1) / self.sizes[domain].sum()

@@ -7,7 +7,7 @@ It is keyed apart from training, so improving one retrains nothing.
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from importlib import import_module
 from typing import Any
 
@@ -39,6 +39,10 @@ def projection(kind: str = "tsne", perplexity: int = 30, inputs: bool = False) -
     """A 2-D picture of a run's embedding, or of its inputs."""
     options = {"kind": kind, "perplexity": perplexity if kind == "tsne" else 0, "inputs": inputs}
     return Analysis("mlir_core.analysis.projection", options)
+
+
+def one_step(step: int) -> Analysis:
+    return Analysis("mlir_core.analysis.step", {"step": step})
 
 
 def find(spec: Spec, analysis: Analysis | None = None) -> Entry | None:
@@ -98,7 +102,23 @@ def ensure(
                 if kind == "runs":
                     store.remove("unfinished", key)
                 store.write(kind, key, entry)
+            for data, spec in batch:
+                if data.card.kind == "images":
+                    store.write(f"runs/listed/{spec.data}", spec.key, Entry({"specs": [asdict(spec)]}))
             _analyse(batch, analysis, chosen)
+
+
+def listed(card: Card) -> list[Spec]:
+    """The finished runs that fine-tuned on this data. They are too slow to train on demand, so pages look them up."""
+    kind = f"runs/listed/{card.fingerprint}"
+    entries = [store.read_gallery("listed", card.fingerprint), *(store.read(kind, key) for key in store.keys(kind))]
+    specs = [Spec(**fields) for entry in entries if entry for fields in entry.meta["specs"]]
+    return list({spec.key: spec for spec in specs if spec.method in methods.available() and find(spec)}.values())
+
+
+def has_weights(spec: Spec) -> bool:
+    """A quick look; `ensure` checks that they can be read."""
+    return all(store.path(kind, spec.key).exists() for kind in ("runs", "embeddings", "weights"))
 
 
 def _is_here(spec: Spec) -> bool:

@@ -65,18 +65,11 @@ def prepare(data: Domains, spec: Spec) -> Prepared:
     return Prepared(sources, exam, state)
 
 
-def structure(job: Job) -> str:
-    """Runs can share a batch if they agree in this, and in the shape of their prepared inputs."""
-    card, spec = job[0].card, job[1]
-    fixed = {name: value for name, value in spec.settings.items() if not isinstance(value, float)}
-    return store.digest(spec.method, fixed, len(spec.sources), card.embedding, card.backbone)
-
-
 def in_batches(jobs: list[Job], device: torch.device) -> Iterator[list[Job]]:
     """Group the jobs, and split each group so that memory stays bounded."""
-    groups: dict[str, list[Job]] = {}
-    for job in sorted(jobs, key=lambda job: job[1].split_key):
-        groups.setdefault(structure(job), []).append(job)
+    groups: dict[tuple[str, ...], list[Job]] = {}
+    for data, spec in sorted(jobs, key=lambda job: job[1].split_key):
+        groups.setdefault((spec.structure, data.card.embedding, data.card.backbone), []).append((data, spec))
     for group in groups.values():
         card, spec = group[0][0].card, group[0][1]
         count, settings = len(spec.sources), spec.settings

@@ -1,0 +1,1 @@
+"""Training in other processes, so that it never blocks a page."""

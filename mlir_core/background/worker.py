@@ -1,0 +1,71 @@
+"""A process that is kept warm. It reads a batch of tasks a line, as JSON, and writes progress and outcomes back."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import threading
+import time
+import traceback
+from queue import SimpleQueue
+from typing import Any
+
+from mlir_core import loading, progress, runcache
+from mlir_core.data import downloads
+from mlir_core.data.domains import Domains
+from mlir_core.errors import InputError
+from mlir_core.results import Spec
+
+
+def perform(tasks: list[dict[str, Any]], recent: dict[str, Domains]) -> None:
+    """All tasks of a batch have the same action and analysis. `recent` holds the data sets last used."""
+    action, analysis, jobs = tasks[0]["action"], tasks[0]["analysis"], []
+    for task in tasks:
+        origin = loading.Origin(**task["origin"])
+        if action == "download":
+            downloads.download(origin.data)
+            continue
+        wanted, data = task["spec"] and task["spec"]["data"], recent.pop(origin.key, None)
+        data = recent[origin.key] = data if data and data.card.fingerprint == wanted else loading.open_origin(origin)
+        while len(recent) > 2:
+            recent.pop(next(iter(recent)))
+        if data.card.fingerprint == wanted:  # otherwise the files have changed, and the page will ask afresh
+            jobs.append((data, Spec(**task["spec"])))
+    runcache.ensure(jobs, analysis and runcache.Analysis(**analysis), weights=action == "weights")
+
+
+def main() -> None:
+    replies, inbox, last = os.fdopen(os.dup(1), "w", buffering=1), SimpleQueue[str](), 0.0
+    os.dup2(2, 1)  # whatever a library prints must not get among the replies
+
+    def listen() -> None:
+        for line in sys.stdin:
+            inbox.put(line)
+        os._exit(0)  # the server has gone; entries are written atomically, so stopping here is safe
+
+    def tell(label: str, share: float) -> None:
+        nonlocal last
+        if time.monotonic() - last > 0.2:
+            last = time.monotonic()
+            print(json.dumps({"label": label, "share": share}), file=replies)
+
+    import mlir_core.training.runs  # noqa: F401  (the slow import, done before it is needed)
+
+    threading.Thread(target=listen, daemon=True).start()
+    progress.listener.set(tell)
+    recent: dict[str, Domains] = {}
+    while True:
+        problem = ""
+        try:
+            perform(json.loads(inbox.get()), recent)
+        except InputError as error:
+            problem = str(error)
+        except Exception as error:
+            traceback.print_exc()
+            problem = f"An unexpected {type(error).__name__} stopped the work. The server's log has the details."
+        print(json.dumps({"problem": problem}), file=replies)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,112 @@
+"""One colour for each method and each domain, from palettes by Okabe and Ito and by Tol that suit colour-blind readers."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+from plotly.subplots import make_subplots
+
+from mlir_core import methods
+from mlir_core.results import Run
+
+GREY = "#8C8C8C"  # the target, and guides; it shows on light and on dark
+METHOD_COLOURS = ["#E69F00", "#2E86D0", "#CC5FA0", "#009E73", "#D55E00", "#56B4E9", "#999933", "#8877DD"]
+DOMAIN_COLOURS = ["#33BBEE", "#EE7733", "#009988", "#EE3377", "#7766DD", "#BBAA22", "#AA4499", "#77AA55"]
+SYMBOLS = ["circle", "triangle-up", "square", "cross", "diamond", "star", "x", "triangle-down", "hourglass", "bowtie"]
+DASHES = ["solid", "dashdot", "longdash"]
+TITLES = {
+    "source_accuracy": "Source accuracy",
+    "target_accuracy": "Target accuracy",
+    "source_discrepancy": "Source–source discrepancy",
+    "target_discrepancy": "Target–source discrepancy",
+}
+
+
+def method_line(name: str) -> dict[str, Any]:
+    """The three have colours of their own. The others share five, and differ in their dashes."""
+    place = methods.available().index(name) if name in methods.available() else 3
+    turn, colour = divmod(place - 3, 5) if place >= 3 else (0, place - 3)
+    return {"color": METHOD_COLOURS[3 + colour], "dash": DASHES[turn % 3], "width": 2.5}
+
+
+def domain_colour(domain: int, is_target: bool = False) -> str:
+    return GREY if is_target else DOMAIN_COLOURS[domain % len(DOMAIN_COLOURS)]
+
+
+def symbol(label: int) -> str:
+    return SYMBOLS[label % len(SYMBOLS)] + ("-open" if label // len(SYMBOLS) % 2 else "")
+
+
+def faint(colour: str, opacity: float = 0.18) -> str:
+    return f"rgba({int(colour[1:3], 16)},{int(colour[3:5], 16)},{int(colour[5:7], 16)},{opacity})"
+
+
+def safe(text: object) -> str:
+    """Text that Plotly will take for neither markup nor mathematics."""
+    return html.escape(str(text), quote=False).replace("$", "&#36;").replace("%{", "&#37;{")
+
+
+def title(run: Run) -> str:
+    return methods.get(run.spec.method).title + (f", {run.variant}" if run.variant else "")
+
+
+def visible(metrics: Sequence[str], hide_target: bool) -> list[str]:
+    return [metric for metric in metrics if not (hide_target and metric.startswith("target"))]
+
+
+def panels(titles: Sequence[str], columns: int, height: int, **options: Any) -> go.Figure:
+    figure = make_subplots(-(-len(titles) // columns), columns, subplot_titles=list(titles), **options)
+    legend = {"orientation": "h", "y": 1 + 34 / (height - 100), "yanchor": "bottom", "x": 0, "font": {"size": 14}}
+    figure.update_layout(height=height, margin=dict(l=50, r=15, t=62, b=40), legend=legend, font={"size": 14})
+    return figure.update_annotations(font_size=15)
+
+
+def cell(place: int, columns: int) -> dict[str, int]:
+    return {"row": place // columns + 1, "col": place % columns + 1}
+
+
+def bare(figure: go.Figure, **where: int) -> None:
+    """Frame panels whose axes have no meaningful units."""
+    style = dict(showticklabels=False, showgrid=False, zeroline=False, showline=True, mirror=True, linecolor=faint(GREY, 0.5))
+    figure.update_xaxes(**style, **where).update_yaxes(**style, **where)
+
+
+def key(name: str, **marker: Any) -> go.Scatter:
+    """An entry for the legend alone."""
+    return go.Scatter(x=[None], y=[None], mode="markers", name=name, marker={"size": 10, "color": GREY, **marker})
+
+
+def band(x: Any, mean: np.ndarray, spread: np.ndarray, name: str, line: dict[str, Any], legend: bool) -> list[go.Scatter]:
+    """A line in a shaded band."""
+    spread = np.nan_to_num(spread)
+    outline = {"x": np.r_[x, x[::-1]], "y": np.r_[mean + spread, (mean - spread)[::-1]].round(4)}
+    shade = dict(fill="toself", fillcolor=faint(line["color"]), mode="none", hoverinfo="skip", showlegend=False)
+    centre = go.Scatter(x=x, y=mean.round(4), mode="lines", name=name, line=line, legendgroup=name, showlegend=legend)
+    return [go.Scatter(**outline, **shade, legendgroup=name), centre]
+
+
+def animate(figure: go.Figure, steps: Sequence[int], frames: list[dict[int, dict[str, Any]]], milliseconds: int) -> go.Figure:
+    """Add play, pause and a slider, which work in the browser alone. Each frame maps a trace's number to its changes."""
+    for number, changes in frames[-1].items():
+        figure.data[number].update(changes)
+    kinds = [trace.type for trace in figure.data]
+    figure.frames = [
+        {"name": str(step), "traces": list(frame), "data": [{"type": kinds[k], **changes} for k, changes in frame.items()]}
+        for step, frame in zip(steps, frames)
+    ]
+    at_once = {"mode": "immediate", "frame": {"duration": 0, "redraw": True}, "transition": {"duration": 0}}
+    playing = at_once | {"frame": {"duration": milliseconds, "redraw": True}, "fromcurrent": True}
+    buttons = [dict(label="▶ Play", method="animate", args=[None, playing]), dict(label="Pause", method="animate", args=[[None], at_once])]
+    marks = [dict(label=str(step), method="animate", args=[[str(step)], at_once]) for step in steps]
+    place = dict(y=0, yanchor="top", xanchor="left")
+    menu = dict(type="buttons", direction="left", buttons=buttons, x=0, pad={"t": 34}, showactive=False, **place)
+    slider = dict(steps=marks, active=len(marks) - 1, x=0.17, len=0.83, pad={"t": 32}, transition={"duration": 0}, **place)
+    return figure.update_layout(
+        updatemenus=[menu | {"bgcolor": "#E8EEF4", "font": {"color": "#1A1A1A"}}],
+        sliders=[slider | {"currentvalue": {"visible": False}, "ticklen": 3, "minorticklen": 2, "bgcolor": "#C8D2DC"}],
+        margin={"b": 85},
+    )
