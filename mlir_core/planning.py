@@ -17,6 +17,7 @@ from mlir_core.methods.settings import checked
 from mlir_core.results import Spec
 
 ENGINE = 1  # the version of the shared training code: raise it when results change
+FACTORS = [0.0, 0.01, 0.1, 0.3, 1.0, 3.0, 10.0]  # the usual values of α and γ
 MAX_RUNS = 100_000
 Plan = list[tuple[int, Spec]]  # each run, with the domain that is its target
 

@@ -14,6 +14,12 @@ METHODS = ["erm", "site-split", "site-split-xg"]
 RIDGE = "ridge"  # on the Pearson correlations, whose plain group difference is its explanation
 
 
+def usual(card: Card) -> tuple[list[str], int]:
+    """The sites to hold out and the number of seeds, unless the user says otherwise."""
+    large = [site for site in ("NYU", "UM", "UCLA") if site in card.domain_names]
+    return large or card.domain_names[-1:], 10 if card.name == "brains" else 3
+
+
 def precision(strongest: np.ndarray) -> float:
     """The share of the top edges that were planted, taking as many as there are planted."""
     edges = np.transpose(np.triu_indices(simulated.REGIONS, 1))[strongest[: len(simulated.PLANTED)]]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -45,15 +45,14 @@ def curves(results: Results, hide_target: bool = False, height: int = 470) -> go
     return figure.update_layout(hovermode="x unified")
 
 
-def dots(table: pd.DataFrame, metrics: Sequence[str], by: str = "method", unit: str = "seed") -> go.Figure:
+def dots(table: pd.DataFrame, metrics: Sequence[str], by: str = "method", titles: Mapping[str, str] = style.TITLES) -> go.Figure:
     """A row for each value of `by`: a small dot for each seed, and their mean with its 95% interval."""
     names = list(dict.fromkeys(table[by]))
-    titles = [style.TITLES.get(metric, metric.replace("_", " ").capitalize()) for metric in metrics]
-    figure = style.panels(titles, len(metrics), 110 + 36 * len(names), shared_yaxes=True, horizontal_spacing=0.05)
+    figure = style.panels([titles.get(metric, metric) for metric in metrics], len(metrics), 110 + 36 * len(names), shared_yaxes=True, horizontal_spacing=0.05)
     for place, metric in enumerate(metrics):
         for row, name in enumerate(names):
             own = table[table[by] == name]
-            values, colour = own.groupby(unit)[metric].mean(), style.method_line(own["method"].iloc[0])["color"]
+            values, colour = own.groupby("seed")[metric].mean(), style.method_line(own["method"].iloc[0])["color"]
             mean, margin = interval(values)
             whisker = {"array": [margin], "thickness": 2, "width": 5}
             seeds = go.Scatter(x=values, y=[row + 0.25] * len(values), marker={"color": colour, "size": 5, "opacity": 0.6})

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
+from mlir_core import methods
 from mlir_core.analysis import frames as film_frames
 from mlir_core.data.domains import Domains
 from mlir_core.plots import style
@@ -75,3 +76,14 @@ def film(data: Domains, runs: Sequence[Run], entries: Sequence[Entry], reveal: b
     figure.update_yaxes(title="Discrepancy", showticklabels=True, row=3, col=1)
     figure.update_xaxes(fixedrange=True).update_yaxes(fixedrange=True, title={"standoff": 4, "font": {"size": 13}})
     return style.animate(figure.update_layout(legend={"itemclick": False, "itemdoubleclick": False, "y": 1.065}), steps, frames, 110)
+
+
+def waiting(data: Domains, reveal: bool) -> go.Figure:
+    """The film's stage, with the data alone."""
+    figure = style.panels([methods.get(name).title for name in methods.DEFAULT], 3, 340, horizontal_spacing=0.02)
+    target, (x, y) = len(data.card.domain_names) - 1, film_frames.axes(data)
+    rows = np.flatnonzero(reveal | (data.domains != target))[::7]
+    points = cloud(data.features[rows], data.labels[rows], [style.domain_colour(k, k == target) for k in data.domains[rows]])
+    figure.add_traces([points] * 3, 1, [1, 2, 3]).add_traces(keys(data, range(target + reveal), target))
+    style.bare(figure)
+    return figure.update_xaxes(range=x[[0, -1]]).update_yaxes(range=y[[0, -1]])

@@ -28,9 +28,12 @@ TITLES = {
 
 def method_line(name: str) -> dict[str, Any]:
     """The three have colours of their own. The others share five, and differ in their dashes."""
-    place = methods.available().index(name) if name in methods.available() else 3
-    turn, colour = divmod(place - 3, 5) if place >= 3 else (0, place - 3)
-    return {"color": METHOD_COLOURS[3 + colour], "dash": DASHES[turn % 3], "width": 2.5}
+    if name not in methods.available():
+        return {"color": GREY, "dash": "solid", "width": 2.5}
+    place = methods.available().index(name)
+    turn, colour = divmod(place - 3, 5)
+    look = (METHOD_COLOURS[place], "solid") if place < 3 else (METHOD_COLOURS[3 + colour], DASHES[turn % 3])
+    return {"color": look[0], "dash": look[1], "width": 2.5}
 
 
 def domain_colour(domain: int, is_target: bool = False) -> str:

@@ -1,0 +1,47 @@
+"""The navigation, and what happens around every page."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+import streamlit as st
+
+from mlir_core.dashboard import url, work
+from mlir_core.errors import InputError
+from mlir_core.exports import markdown_text
+
+PAGES = {
+    "": {"playground": "Playground", "compare": "Compare", "sweep": "Sweep", "features": "Features"},
+    "More": {"geometry": "Geometry", "benchmark": "Benchmark", "data": "Data", "brain": "Brain scans", "glossary": "Glossary"},
+}
+STYLE = """<style>
+[data-testid=stMainBlockContainer] {padding: 3.2rem 2rem 2rem}
+[data-testid=stMainBlockContainer] [data-testid=stVerticalBlock], [data-testid=stSidebar] [data-testid=stVerticalBlock] {gap: 0.6rem}
+[data-testid=stSidebarHeader] {height: 2rem; margin-bottom: 0}
+[data-testid=stCaptionContainer] {opacity: 0.85}
+[data-stale=true] {opacity: 1 !important}
+</style>"""
+
+
+def _runner(name: str) -> Callable[[], None]:
+    return lambda: import_module(f"mlir_core.dashboard.pages.{name}").page()
+
+
+def page(name: str) -> Any:
+    title = (PAGES[""] | PAGES["More"])[name]
+    return st.Page(_runner(name), title=title, url_path=name, default=name == "playground")
+
+
+def main() -> None:
+    st.set_page_config(page_title="mlir-dg", layout="wide", initial_sidebar_state=280)
+    st.html(STYLE)
+    current = st.navigation({section: list(map(page, names)) for section, names in PAGES.items()}, position="top")
+    url.load()
+    work.begin()
+    try:
+        current.run()
+    except InputError as error:
+        st.error(markdown_text(error))
+    work.end()

@@ -1,0 +1,79 @@
+"""The methods' curves over training, their paired differences, and a verdict."""
+
+from __future__ import annotations
+
+import pandas as pd
+import streamlit as st
+
+from mlir_core import methods, planning, plots, runcache, trained
+from mlir_core.analysis import statistics
+from mlir_core.background.scheduler import Task
+from mlir_core.dashboard import choices, show, url, work
+from mlir_core.plots.style import TITLES, visible
+from mlir_core.results import Results
+
+METRICS = ["target_accuracy", "source_accuracy", "source_discrepancy", "target_discrepancy"]
+
+
+def _readable(differences: pd.DataFrame) -> pd.DataFrame:
+    def number(value: float, metric: str) -> str:
+        return "–" if pd.isna(value) else f"{100 * value:+.1f}" if "accuracy" in metric else f"{value:+.3f}"
+
+    return pd.DataFrame(
+        {
+            "Measure": TITLES[row.metric] + " (points)" * ("accuracy" in row.metric),
+            "Comparison": f"{methods.get(row.method).title} − {methods.get(row.against).title}",
+            "Difference": number(row.difference, row.metric),
+            "95% interval": f"{number(row.low, row.metric)} to {number(row.high, row.metric)}",
+            "Seeds": row.seeds,
+            "Finding": row.finding,
+        }
+        for row in differences.itertuples()
+    )
+
+
+def _take_away(c: choices.Choices, plan: planning.Plan) -> None:
+    with st.popover("Save a model", type="tertiary", icon=":material/save:"):
+        specs = {spec.method: spec for _, spec in plan if spec.seed == 0}
+        spec = specs[url.choice(st.selectbox, "Method", "model", c.methods, c.methods[-1])]
+        st.caption("The first seed's weights with their preprocessing. Open the file with `mlir.load_model`.")
+        if model := trained.of_run(c.card, spec):
+            st.download_button("Download the model", model.to_bytes, f"{spec.method}.safetensors", on_click="ignore")
+        else:
+            task = Task("weights", c.origin, spec, runcache.PROBE, planning.seconds(c.card, [spec]))
+            work.need([task], "Training the model", ask=True)
+
+
+def page() -> None:
+    c = choices.sidebar()
+    tuned, tuned_plan = choices.fine_tuned(c)
+    with st.sidebar:
+        weighted = url.toggle("Weigh classes equally", "weighted", True, help="Turn off to count rows equally, as Definition 1 does. Label shift then shows as discrepancy.")
+    plan, probe = c.plan(), runcache.PROBE if weighted else runcache.UNWEIGHTED_PROBE
+    todo = c.tasks(plan, probe) + tuned.tasks(tuned_plan, probe)
+    frozen = Results(choices.finished(c, plan, probe))
+    both = Results(frozen.runs + choices.finished(tuned, tuned_plan, probe))
+    show.heading("Compare", f"{c.subtitle} · α = {c.alpha:g}, γ = {c.gamma:g}", any(run.precomputed for run in both.runs))
+    metrics, key = visible(METRICS, c.hide), [show.identities(both.runs), weighted, c.hide]
+    with st.container():
+        choices.caveats(plan)
+        done = work.need(todo)
+        if diverged := sum(run.status != "ok" for run in both.runs):
+            st.warning(f"{diverged} of {len(both.runs)} runs diverged. They are left out of the curves and the differences.")
+        if compared := done and len(c.methods) > 1:
+            against = c.methods[0] if len(c.methods) > 3 else None
+            differences = show.remembered(lambda: statistics.paired(frozen.table, metrics, against), "differences", key)
+            for metric in (metrics[0], "source_discrepancy"):
+                st.markdown(f"**{TITLES[metric]}:** {statistics.verdict(differences, metric)}")
+    if not both.runs:
+        return
+    reading = f"Lower discrepancy means that the domains look more alike; a line is the mean of {c.seeds} seeds and its band ± one standard deviation, and the noise floor is one domain measured against itself."
+    show.figure("curves", lambda: plots.curves(both, c.hide), key, reading)
+    if compared:
+        reading = "Differences at the last step, paired by seed. An interval that includes 0 is a tie. They are not corrected for making several comparisons, and leave out fine-tuned runs."
+        show.table("differences", _readable(differences), reading)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        show.downloads("runs", show.without_target(frozen.table, c.hide), label="Every run")
+        show.downloads("curves", show.remembered(lambda: show.without_target(frozen.curves, c.hide), "rows", key), label="Every checkpoint")
+        if done and c.card.kind != "scans":
+            _take_away(c, plan)

@@ -1,0 +1,63 @@
+"""Section 5 of the paper: the domains as points, the nearest mixture of sources, and the two bounds."""
+
+from __future__ import annotations
+
+import pandas as pd
+import streamlit as st
+
+from mlir_core import plots, runcache
+from mlir_core.analysis import geometry
+from mlir_core.dashboard import choices, show, work
+from mlir_core.plots import style
+from mlir_core.teaching.glossary import GLOSSARY
+
+STAND_INS = """
+| Term | What stands in for it |
+|---|---|
+| Any discrepancy | A probe's reading on held-out rows. It errs low, so a bar can understate its term. |
+| Intrinsic discrepancy, target error | This one target. The propositions speak of an average over all possible targets. |
+| Meta-training objective | The mean discrepancy between sources when meta-training ends (without one, at the last step). The paper retrains with each source left out. |
+| Spread of the sources | 2/N × the sum of the discrepancies between pairs of the N sources. |
+| Source error | The mean error on the sources' validation rows. |
+| Few rows | The VC term. Its dimension is the probe's number of free weights, its n the rows a probe is fitted on, and δ = 0.01. |
+| Few domains | √(log(1/δ) / 2N). No number of rows makes up for having few domains. |
+"""
+
+
+def page() -> None:
+    groups = choices.first_seed(choices.sidebar())
+    c, probe = groups[0][0], runcache.UNWEIGHTED_PROBE
+    todo = [task for group, plan in groups for kind in (probe, runcache.GEOMETRY) for task in group.tasks(plan, kind)]
+    runs = [run for group, plan in groups for run in choices.finished(group, plan, probe)]
+    show.heading("Geometry", f"{c.subtitle} · seed 0 · rows count equally, as in Definition 1", any(run.precomputed for run in runs))
+    if not work.need(todo):
+        return
+    if diverged := [style.title(run) for run in runs if run.status != "ok"]:
+        st.warning(f"Diverged, and left out: {', '.join(diverged)}.")
+    if not (runs := [run for run in runs if run.status == "ok"]):
+        return
+    key = [show.identities(runs), c.hide]
+    reading = "Above, distance is discrepancy, as nearly as a flat map allows, and the shading is the sources' hull; below is the matrix behind it, with the noise floor on its diagonal."
+    show.figure("domains", lambda: plots.domains_over_time(runs, c.hide), key, reading)
+    if c.hide:
+        st.info("The nearest mixture and the bounds are measured on the target, which is hidden.")
+        return
+
+    nearest = [entry.meta[str(run.target)] for run in runs if (entry := runcache.find(run.spec, runcache.GEOMETRY))]
+    st.subheader("The mixture of sources nearest to the target", help=GLOSSARY["intrinsic discrepancy"], anchor=False)
+    rows = [
+        {"Method": style.title(run), "Intrinsic discrepancy": found["intrinsic"]} | {f"Weight of {run.domains[k]}": w for k, w in zip(run.spec.sources, found["weights"])}
+        for run, found in zip(runs, nearest)
+    ]
+    show.table("mixture", pd.DataFrame(rows).round(2), "Definition 4, at the last step. Near 0, the target lies inside the sources' hull. Where sources look alike, their weights are interchangeable.")
+
+    st.subheader("The bounds", anchor=False)
+    terms = pd.concat(geometry.bounds(run, found["intrinsic"], len(c.card.class_names)).assign(method=style.title(run)) for run, found in zip(runs, nearest))
+    for proposition, own in terms[terms["side"] == "bound"].groupby("proposition"):
+        totals = own.groupby("method", sort=False)["value"].sum()
+        findings = [f"{name} {total:.2f} ({'**vacuous**' if total >= 1 else 'below 1'})" for name, total in totals.items()]
+        st.markdown(f"Proposition {proposition}'s bound comes to: {'; '.join(findings)}.")
+    reading = "Each stack should be at least as long as the bar above it; a stack past the dashed line at 1 is vacuous, as an error or a discrepancy can never exceed 1."
+    show.figure("bounds", lambda: plots.bounds(terms), key, reading)
+    st.markdown(STAND_INS)
+    show.downloads("bounds", terms, label="The terms")

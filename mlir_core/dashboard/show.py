@@ -1,0 +1,71 @@
+"""Figures and tables, each with a sentence on how to read it and a download."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from mlir_core import exports, store
+from mlir_core.results import Run
+
+LABELS = {"csv": "CSV", "md": "Markdown", "tex": "LaTeX"}
+
+
+@st.cache_resource(max_entries=300, show_spinner=False)
+def _remembered(key: str, _build: Callable[[], Any]) -> Any:
+    return _build()
+
+
+def remembered(build: Callable[[], Any], *depends_on: Any) -> Any:
+    """Build once for all viewers. `depends_on` must name, in JSON, all that the result depends on."""
+    return _remembered(store.digest(str(store.folder()), *depends_on), build)
+
+
+def identities(runs: Iterable[Run]) -> list[Any]:
+    return [(run.spec.key, run.target, run.precomputed, run.dataset, run.domains) for run in runs]
+
+
+def figure(name: str, build: Callable[[], Any], depends_on: Any, reading: str, on_click: Callable[[Any], None] | None = None) -> None:
+    """`on_click` gets the clicked point's custom data."""
+    drawn, key = remembered(build, name, depends_on), f"figure {name}"
+
+    def clicked() -> None:
+        points = [point for point in st.session_state[key]["selection"]["points"] if "customdata" in point]
+        if points and on_click:
+            data = points[-1]["customdata"]
+            on_click(list(data.values()) if isinstance(data, dict) else data)
+
+    config = {"displaylogo": False, "modeBarButtonsToRemove": ["lasso2d", "select2d"], "toImageButtonOptions": {"filename": name, "scale": 2}}
+    clicks: dict[str, Any] = {"on_select": clicked, "selection_mode": "points"} if on_click else {}
+    st.plotly_chart(drawn, key=key, config=config, height=drawn.layout.height, **clicks)
+    with st.container(horizontal=True, vertical_alignment="top"):
+        st.caption(reading, width="stretch")
+        _download("Figure", lambda: drawn.to_html(auto_play=False), f"{name}.html", "An interactive page. For a PNG, use the camera over the figure.")
+
+
+def table(name: str, frame: pd.DataFrame, reading: str = "", formats: Sequence[str] = ("csv",), **options: Any) -> None:
+    st.dataframe(frame, hide_index=True, height="content" if len(frame) <= 20 else "auto", **options)
+    with st.container(horizontal=True, vertical_alignment="top"):
+        st.caption(reading, width="stretch")
+        downloads(name, frame, formats)
+
+
+def downloads(name: str, frame: pd.DataFrame, formats: Sequence[str] = ("csv",), label: str = "") -> None:
+    for suffix in formats:
+        _download(label or LABELS[suffix], lambda write=exports.FORMATS[suffix]: write(frame), f"{name}.{suffix}")  # type: ignore[misc]
+
+
+def _download(label: str, content: Callable[[], str], file: str, help: str | None = None) -> None:
+    st.download_button(label, content, file, key=f"download {file}", on_click="ignore", type="tertiary", icon=":material/download:", help=help)
+
+
+def without_target(frame: pd.DataFrame, hide: bool) -> pd.DataFrame:
+    return frame.drop(columns=[name for name in frame.columns if hide and name.startswith("target_")])
+
+
+def heading(title: str, subtitle: str, precomputed: bool = False) -> None:
+    badge = " :gray-badge[precomputed]" if precomputed else ""
+    st.markdown(f"#### {title} &nbsp; :gray[:small[{subtitle}]]{badge}", anchors=False)

@@ -1,0 +1,151 @@
+"""Guided lessons: a question, a prediction to make, and the runs that answer it. Tests check each answer."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from mlir_core import experiments, loading, planning
+from mlir_core.errors import InputError
+from mlir_core.loading import Origin
+
+
+@dataclass(frozen=True)
+class Arm:
+    """One row of a lesson's evidence."""
+
+    label: str
+    method: str
+    settings: dict[str, Any] = field(default_factory=dict)
+    backbone: str = "resnet50"
+
+
+@dataclass(frozen=True)
+class Lesson:
+    title: str
+    question: str
+    options: list[str]
+    answer: int
+    explanation: str
+    data: str
+    arms: list[Arm]
+    metrics: list[str]
+    scene: dict[str, Any] = field(default_factory=dict)  # the playground's settings, for a lesson on 2-D data
+
+    def plans(self) -> list[tuple[Arm, Origin, planning.Plan]]:
+        """Ten seeds on a 2-D set's last domain; five on each domain of PACS."""
+        plans, extent = [], {"target": "D", "seeds": 10} if self.scene else {"seeds": 5}
+        for arm in self.arms:
+            origin = Origin(self.data, arm.backbone)
+            if (card := loading.describe(origin)) is None:
+                raise InputError(f"This lesson needs {self.data} with {arm.backbone} features.")
+            plans.append((arm, origin, planning.sweep(card, method=arm.method, **extent, **arm.settings)))
+        return plans
+
+    def evidence(self) -> pd.DataFrame:
+        """The finished runs, each with its arm's label."""
+        parts = [(arm, loading.describe(origin), plan) for arm, origin, plan in self.plans()]
+        return pd.concat(experiments.collect(card, plan).table.assign(arm=arm.label) for arm, card, plan in parts if card)
+
+
+def _three(**settings: Any) -> list[Arm]:
+    return [Arm("ERM", "erm"), Arm("Invariance", "invariance", settings), Arm("Bilevel", "bilevel", settings)]
+
+
+LESSONS = {
+    "invariance-helps": Lesson(
+        "Invariance helps",
+        "Three sources show two moons turned by 0°, 20° and 40°. The target is turned by 60°. All three methods "
+        "classify the sources almost perfectly. What happens on the target?",
+        ["All three do equally well", "ERM does best", "Invariance and bilevel beat ERM"],
+        2,
+        "Many boundaries fit the sources, and ERM takes any of them. Making the turned copies look alike in the "
+        "embedding favours one that ignores the turning, and that carries on to a larger turn.",
+        "moons",
+        _three(alpha=3, gamma=3),
+        ["target_accuracy", "source_discrepancy"],
+        {"set": "moons"},
+    ),
+    "sources-agree": Lesson(
+        "The sources agree, and the target still fails",
+        "In every source, a higher point is more likely class 1. In the target that is reversed. Invariance brings "
+        "the discrepancy among the sources close to the noise floor. How accurate is it on the target?",
+        ["About as accurate as on the sources", "Somewhat less, but above chance", "Worse than tossing a coin"],
+        2,
+        "A shortcut that works in every source is already invariant across them, so nothing pushes the model off it. "
+        "A low discrepancy among the sources promises nothing about a target outside their hull.",
+        "shortcut",
+        _three(alpha=3, gamma=3),
+        ["target_accuracy", "source_discrepancy", "target_discrepancy"],
+        {"set": "shortcut"},
+    ),
+    "invariance-hurts": Lesson(
+        "Invariance hurts",
+        "The two classes look the same in every domain; only their proportions differ. We force invariance on batches "
+        "that keep those proportions. What happens to accuracy on the sources themselves?",
+        ["It rises", "It stays the same", "It falls"],
+        2,
+        "An adversary that always answers “class 1” is right in one source and wrong in another. The embedding can "
+        "only close that gap by distorting the classes. Balanced batches take that gap away, and the harm with it.",
+        "proportions",
+        [
+            Arm("ERM, unbalanced", "erm", {"balanced": False}),
+            Arm("Invariance, unbalanced", "invariance", {"alpha": 10, "balanced": False}),
+            Arm("Invariance, balanced", "invariance", {"alpha": 10}),
+        ],
+        ["source_accuracy", "target_accuracy"],
+        {"set": "proportions", "inner": 10.0, "balanced": False},
+    ),
+    "unbounded": Lesson(
+        "An unbounded adversary wrecks training",
+        "The paper puts no limit on the adversaries' weights. A stronger adversary should measure the gap better. "
+        "What does lifting our limit do to accuracy on the sources?",
+        ["It rises", "It stays the same", "It falls"],
+        2,
+        "An adversary can multiply any gap just by scaling its weights up. Its gradient then drowns the task loss, "
+        "and the embedding spends its steps dodging the adversary instead of learning the classes.",
+        "offset",
+        [Arm("Bounded", "invariance", {"alpha": 3}), Arm("Unbounded", "invariance", {"alpha": 3, "bounded": False})],
+        ["source_accuracy", "source_discrepancy"],
+        {"set": "offset", "bounded": False},
+    ),
+    "alpha-and-gamma": Lesson(
+        "What α and γ each do",
+        "With α = γ = 0, bilevel is ERM. We switch on one factor at a time. Which lowers the discrepancy among the "
+        "sources by the end of training?",
+        ["Only α", "Only γ", "Each of them alone"],
+        2,
+        "They act at different times. γ weighs the outer gradient during meta-training. With γ = 0 the inner step is "
+        "thrown away unused, so α does nothing until meta-test, where it weighs the gaps: see the late drop below.",
+        "offset",
+        [Arm(f"α = {a}, γ = {g}", "bilevel", {"alpha": a, "gamma": g}) for a, g in [(0, 0), (3, 0), (0, 3), (3, 3)]],
+        ["source_discrepancy", "target_accuracy"],
+        {"set": "offset", "outer": 0.0},
+    ),
+    "the-papers-win": Lesson(
+        "The paper reports a win. Do we see it?",
+        "On PACS the paper publishes 86.8% for bilevel and 84.7% for invariance. We compare them on frozen ResNet-50 "
+        "features, with each of the four domains held out in turn. What do we measure?",
+        ["Bilevel leads by about two points", "They are within a point of each other", "Invariance leads by two points"],
+        1,
+        "This neither reproduces nor refutes the paper. It fine-tunes the whole network, where we train a small head; "
+        "it searches 20 settings; its adversaries are unbounded; and its tables give no intervals, so we cannot tell "
+        "how much of its margin is seed noise.",
+        "pacs",
+        _three(),
+        ["target_accuracy", "source_discrepancy", "target_discrepancy"],
+    ),
+    "backbone": Lesson(
+        "The backbone matters more than the method",
+        "On PACS you may change one thing: ERM for bilevel, or ResNet-18 features for DINOv2's. Which gains more?",
+        ["The method", "The backbone", "They gain about the same"],
+        1,
+        "The methods can only rearrange what the features already hold. DINOv2 was pretrained on far more varied "
+        "images, perhaps including sketches and cartoons, so to it the target may not be so unseen.",
+        "pacs",
+        [Arm(f"{b}, {m}", m, {}, b) for b in ("resnet18", "resnet50", "dinov2-small") for m in ("erm", "invariance", "bilevel")],
+        ["target_accuracy"],
+    ),
+}
