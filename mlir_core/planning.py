@@ -102,6 +102,6 @@ def seconds(card: Card, specs: Iterable[Spec]) -> float:
         passes = 1 + 0.4 * ("alpha" in s) + 0.75 * (0.4 + s["m"] if "m" in s else 0)
         row = card.row_seconds or 3e-7 + 6e-11 * s["hidden"] * (min(card.columns, 128) + s["width"])
         row *= (s.get("image_size", 224) / 224) ** 2
-        examined = 0.12 * (s["checkpoints"] + 3 * (s["checkpoints"] >= 8)) * np.sum(card.counts)
-        total += row * (s["steps"] * rows * passes + examined) + 0.1
+        examined = 0.12 * (s["checkpoints"] + 2 * (s["checkpoints"] >= 8)) * np.sum(card.counts)
+        total += row * (s["steps"] * rows * passes + examined) + 0.15
     return total

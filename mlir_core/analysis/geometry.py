@@ -40,7 +40,8 @@ def nearest_mixture(run: Entry, sources: list[int], target: int) -> tuple[np.nda
         shares = torch.tensor(member[0, -1] - mixtures @ member[0, :-1]).float()[:, fitting]
         count, start = 2 * len(shares), 0.3 * torch.tensor(run["classifier"][-1:])
         rows, labels = z[..., fitting].expand(count, -1, -1), y[:, fitting].expand(count, -1)
-        return probe.mistakes(probe.fit(start.expand(count, -1, -1), rows, labels, torch.cat([shares, -shares])), z, y).numpy()
+        probes = probe.fit(start.expand(count, -1, -1), rows, labels, torch.cat([shares, -shares]))
+        return probe.mistakes(probes, z, y).flatten(0, 1).numpy()
 
     ones = np.ones(len(sources))
     wrong = mistakes_against(np.r_[np.eye(len(sources)), [ones / len(ones)]])
@@ -49,8 +50,9 @@ def nearest_mixture(run: Entry, sources: list[int], target: int) -> tuple[np.nda
         limits = np.c_[errors[:, :-1], -np.ones(len(errors))]
         weights = linprog(np.r_[0 * ones, 1], limits, errors[:, -1], [np.r_[ones, 0]], [1]).x[:-1]
         wrong = np.r_[wrong, mistakes_against(weights[None])]
-    gaps = wrong[-2:] @ (member[1, -1] - weights @ member[1, :-1])  # the last probes, on the rows they have not seen
-    return weights, float(max(-gaps[0], gaps[1], 0))
+    unseen = np.concatenate([np.flatnonzero(part) for part in member[1]])
+    shares = torch.tensor(np.outer([1, -1], member[1, -1] - weights @ member[1, :-1])[:, unseen])
+    return weights, max(0.0, probe.score(torch.tensor(wrong[-4:, unseen]).view(2, 2, -1), shares).max().item())
 
 
 def compute(jobs: list[tuple[Domains, Spec]], device: torch.device) -> list[Entry]:

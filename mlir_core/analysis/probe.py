@@ -6,6 +6,7 @@ The difference of its two error rates on the other half estimates the supremum f
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -23,27 +24,42 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 VERSION = 1
-STEPS, RATE = 150, 0.05  # at the last checkpoint
-WARM_STEPS, WARM_RATE = 30, 0.15  # at each earlier one, starting from the next one's probe
+SMOOTH, SHARP = (100, 0.065), (20, 0.4)  # Adam steps and rate, on each of two objectives
 
 
-def fit(start: Tensor, z: Tensor, y: Tensor, shares: Tensor, steps: int = STEPS, rate: float = RATE) -> Tensor:
-    """Fit B probes [B, C, d + 1] to rows z [B, d + 1, n] with labels y [B, n].
+def fit(start: Tensor, z: Tensor, y: Tensor, shares: Tensor) -> Tensor:
+    """Two candidates [2, B, C, d + 1] for each of B contests, with rows z [B, d + 1, n] and labels y [B, n].
 
-    They maximise Σ share × log p(y) where a row's share is positive, plus Σ |share| × log(1 − p(y)) where negative.
+    The *smooth* one maximises Σ share × log p(y) over rows with a positive share, plus Σ |share| × log(1 − p(y)) over
+    the others. It overfits little, but gives up where the domains overlap. The *sharp* one goes on from there, on
+    Σ share × p(y), which is nearer to the gap in 0-1 error.
     """
-    adam, truth, y, rows = Adam({"probe": start.clone()}), one_hot(y, start.shape[1], z), y[:, None], z.mT.contiguous()
-    right, wrong = shares.clamp(min=0)[:, None], shares.clamp(max=0)[:, None]
-    for _ in range(steps):
-        p = (adam.params["probe"] @ z).softmax(1)
-        p_true = p.gather(1, y)
-        pull = torch.addcdiv(right, wrong * p_true, 1.000001 - p_true)  # d log(1 − p) = −p / (1 − p) × d log p
-        adam.descend({"probe": p.sub_(truth).mul_(pull) @ rows}, rate)
-    return adam.params["probe"]
+    truth, y, rows, found = one_hot(y, start.shape[1], z), y[:, None], z.mT.contiguous(), [start]
+    right, wrong, shares = shares.clamp(min=0)[:, None], shares.clamp(max=0)[:, None], shares[:, None]
+    for sharp, steps, rate in ((False, *SMOOTH), (True, *SHARP)):
+        adam = Adam({"probe": found[-1].clone()})
+        for _ in range(steps):
+            p = torch.bmm(adam.params["probe"], z).softmax(1)
+            p_true = p.gather(1, y)
+            # Each row's objective has this slope in log p(y), whose own gradient is (onehot − p) zᵀ.
+            slope = shares * p_true if sharp else torch.addcdiv(right, wrong * p_true, 1.000001 - p_true)
+            adam.descend({"probe": torch.bmm(p.sub_(truth).mul_(slope), rows)}, rate)
+        found.append(adam.params["probe"])
+    return torch.stack(found[1:])
+
+
+def score(wrong: Tensor, shares: Tensor) -> Tensor:
+    """The better candidate's gap [B], from their mistakes [2, B, n] on rows that they were not fitted to.
+
+    Odd rows choose the candidate that even rows score, and the reverse, so that choosing adds no bias.
+    """
+    gaps = -(wrong * shares)
+    even, odd = gaps[..., 0::2].sum(2), gaps[..., 1::2].sum(2)
+    return (even.gather(0, odd.argmax(0)[None]) + odd.gather(0, even.argmax(0)[None]))[0]
 
 
 def mistakes(probes: Tensor, z: Tensor, y: Tensor) -> Tensor:
-    return ((probes @ z).max(1).indices != y).to(z.dtype)
+    return ((probes @ z).max(-2).indices != y).to(z.dtype)
 
 
 def with_ones(z: Tensor) -> Tensor:
@@ -88,21 +104,17 @@ def matrices(runs: list[Entry], count: int, weighted: bool = True, device: str |
     z, classifier, labels = (
         torch.tensor(np.stack([run[name] for run in runs]), device=device) for name in ("z", "classifier", "labels")
     )
-    owner = torch.arange(len(runs), device=device).repeat_interleave(count**2)  # each contest's run
-    scores = torch.empty(len(owner), z.shape[1], device=device)
-    room = 100_000_000 if z.is_cuda else 3_000_000  # on a CPU, what stays in its cache
-    for part in torch.arange(len(owner), device=device).split(max(1, room // (longest * sum(classifier.shape[2:])))):
-        run, probes = owner[part, None], 0.3 * classifier[owner[part], -1]
-        y = labels[run, rows[:, part]]
-        for k in reversed(range(z.shape[1])):
-            x = with_ones(z[:, k].mT[run, rows[:, part]].float().mT)  # [2, B, d + 1, n]
-            last = k == z.shape[1] - 1
-            schedule = (STEPS, RATE) if last else (WARM_STEPS, WARM_RATE)
-            probes = fit(probes if last else 0.7 * probes, x[0], y[0], shares[0, part], *schedule)
-            scores[part, k] = -(mistakes(probes, x[1], y[1]) * shares[1, part]).sum(1)
-    scores[~shares.any(2).all(0)] = torch.nan
-    scores = scores.view(len(runs), count, count, -1).permute(0, 3, 1, 2)
-    return torch.maximum(scores, scores.mT).clamp(0, 1).cpu().numpy()
+    shape = (len(runs), z.shape[1], count**2)  # every checkpoint has its own fresh probes, so all read alike
+    run, k, pair = torch.unravel_index(torch.arange(math.prod(shape), device=device), shape)
+    room, scores = 100_000_000 if z.is_cuda else 2_000_000, []  # on a CPU, what stays in its cache
+    for part in torch.arange(len(run), device=device).split(max(1, room // (longest * sum(classifier.shape[2:])))):
+        r, c = run[part], run[part] * count**2 + pair[part]
+        x, y = z.mT[r[:, None], k[part, None], rows[:, c]], labels[r[:, None], rows[:, c]]
+        x = with_ones(x.float().mT).contiguous()  # [fitting or scoring, B, d + 1, n]
+        probes = fit(0.3 * classifier[r, k[part]], x[0], y[0], shares[0, c])
+        scores.append(score(mistakes(probes, x[1], y[1]), shares[1, c]).where(shares[:, c].any(2).all(0), torch.nan))
+    found = torch.cat(scores).view(*shape[:2], count, count)
+    return torch.maximum(found, found.mT).clamp(0, 1).cpu().numpy()
 
 
 def _padded(plan: np.ndarray, length: int) -> np.ndarray:

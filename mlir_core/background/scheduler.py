@@ -1,4 +1,4 @@
-"""One queue for all viewers, served by two workers: one for short requests, and one for long ones."""
+"""One queue for all viewers, served by two workers: one takes any request, and the other is kept for short ones."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
@@ -109,7 +110,7 @@ class Scheduler:
                 if not ticket.owners and ticket.lane is None:
                     del self.tickets[key]
             in_flight = [ticket for ticket in self.tickets.values() if ticket.lane is self.long]
-            if in_flight and not any(ticket.owners for ticket in in_flight) and self.long.process:
+            if in_flight and not any(t.owners or t.urgency <= SHORT for t in in_flight) and self.long.process:
                 self.long.process.kill()
 
     def waiting(self, tasks: Sequence[Task]) -> list[Ticket]:
@@ -132,7 +133,7 @@ class Scheduler:
         ready = [
             ticket
             for ticket in self.tickets.values()
-            if ticket.lane is None and (ticket.urgency <= SHORT) == (lane is self.short)
+            if ticket.lane is None and (ticket.urgency <= SHORT or lane is self.long)
             if not (ticket.task.spec and ticket.task.spec.key in busy)  # two lanes never train one run
         ]
         batch, seconds = [], 0.0
@@ -144,8 +145,10 @@ class Scheduler:
         return batch
 
     def _serve(self, lane: Lane) -> None:
-        if lane is self.short:
-            lane.warm()
+        time.sleep(0 if lane is self.short else 4)  # one worker at a time has its imports to do
+        with self.changed:
+            if not self.closed:
+                lane.warm()
         while True:
             with self.changed:
                 while not self.closed and not (batch := self._next_batch(lane)):

@@ -7,6 +7,7 @@ import numpy as np
 from mlir_core.lazy import torch
 
 COMPONENTS = 128
+TABLE_LIMIT = 4.0  # deviations: a column that barely varies in the sources must not swamp the rest elsewhere
 SAMPLE = 20_000  # rows that are enough to estimate them
 
 
@@ -16,13 +17,16 @@ def fit(features: np.ndarray, rows: np.ndarray, by_column: bool) -> dict[str, np
     x = torch.tensor(features[rng.choice(rows, SAMPLE, replace=False) if len(rows) > SAMPLE else rows])
     x = x.double() if by_column or x.dtype == torch.float64 else x.float()
     mean = x.nanmean(0).nan_to_num()
-    x = (x - mean).nan_to_num_()  # a missing value becomes the mean
-    spread = x.square().mean(0).sqrt()
+    x -= mean
+    spread = x.square().nanmean(0).nan_to_num().sqrt()
+    x.nan_to_num_()  # a missing value becomes the mean
     kept = spread > 1e-9 * mean.abs() if by_column else torch.ones_like(spread, dtype=torch.bool)
     kept[0] |= ~kept.any()  # a table drops columns that no source varies, such as a category that only the target has
     spread = spread[kept] if by_column else spread.square().mean().sqrt().expand_as(spread)
     scale = torch.where(spread > 0, 1 / spread, 0)
     state = {"columns": kept.nonzero()[:, 0], "mean": mean[kept], "scale": scale}
+    if by_column:
+        state["limit"] = torch.tensor([TABLE_LIMIT])
     if len(scale) > COMPONENTS:
         state["projection"] = _projection(((x[:, kept] if by_column else x) * scale).float(), rng)
     return {name: value.numpy() for name, value in state.items()}
@@ -48,5 +52,6 @@ def apply(state: dict[str, np.ndarray], features: np.ndarray, rows: np.ndarray |
         x = torch.from_numpy(features[block]).to(tensors["mean"].dtype)
         x = x if x.shape[1] == len(state["columns"]) else x[:, tensors["columns"]]
         x = x.sub_(tensors["mean"]).mul_(tensors["scale"]).nan_to_num_().float()
+        x = x.clamp_(-tensors["limit"], tensors["limit"]) if "limit" in tensors else x
         blocks.append(x @ tensors["projection"] if "projection" in tensors else x)
     return torch.cat(blocks)

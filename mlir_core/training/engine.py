@@ -37,6 +37,7 @@ class Trainer:
             setattr(self.settings, name, torch.tensor([run[name] for run in settings], dtype=dtype, device=device))
         self.decays = any(run["weight_decay"] for run in settings)
         self.meta_test = method.meta_test_start(settings[0])
+        torch.empty(31 * 2**20, dtype=torch.uint8)  # once glibc has freed a block this large, it reuses smaller ones
         self._draw_batches(sources)
 
         present = torch.tensor(np.stack([part.counts > 0 for part in sources]), device=device)

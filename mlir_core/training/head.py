@@ -9,24 +9,25 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from mlir_core.data import preprocessing
 from mlir_core.data.domains import Domains
-from mlir_core.methods.model import Params, Rows, linear, new_layer, normalise
+from mlir_core.methods.model import Params, Rows, new_layer
 
-LIMITS = {"cpu": (50, 1024), "cuda": (1024, 2048)}  # runs in a batch, and rows evaluated at once
+LIMITS = {"cpu": (100, 512), "cuda": (1024, 2048)}  # runs in a batch, and rows evaluated at once
 
 
 def fit(data: Domains, rows: np.ndarray) -> dict[str, np.ndarray]:
     return preprocessing.fit(data.features, rows, by_column=data.card.kind == "table")
 
 
-def inputs(data: Domains, rows: np.ndarray, state: dict[str, np.ndarray], settings: dict[str, Any]) -> torch.Tensor:
+def inputs(data: Domains, rows: np.ndarray, state: dict[str, np.ndarray], settings: dict[str, Any]) -> Tensor:
     return preprocessing.apply(state, data.features, rows)
 
 
 class Embedding:
-    def __init__(self, example: torch.Tensor, settings: dict[str, Any]) -> None:
+    def __init__(self, example: Tensor, settings: dict[str, Any]) -> None:
         self.columns, self.hidden, self.width = example.shape[-1], settings["hidden"], settings["width"]
 
     def init(self, generator: torch.Generator) -> Params:
@@ -34,6 +35,33 @@ class Embedding:
         return hidden | new_layer("output", self.hidden, self.width, generator)
 
     @staticmethod
-    def embed(params: Params, batch: Rows) -> tuple[torch.Tensor, dict[str, torch.Tensor]]:
-        hidden = linear(params, "hidden", batch.x.mT).relu_()  # [R, hidden, N]
-        return normalise(linear(params, "output", hidden)), {}
+    def embed(params: Params, batch: Rows) -> tuple[Tensor, dict[str, Tensor]]:
+        weights = (params[f"{layer}.{part}"] for layer in ("hidden", "output") for part in ("weight", "bias"))
+        return Network.apply(batch.x, *weights), {}
+
+
+class Network(torch.autograd.Function):
+    """z = layer_norm(W₂ relu(W₁x + b₁) + b₂), with its gradient written out.
+
+    Most of a step is spent here. Working in place on the large tensors, which autograd cannot do, saves up to a fifth of it.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, w1: Tensor, b1: Tensor, w2: Tensor, b2: Tensor) -> Tensor:
+        x = x.expand(len(w1), -1, -1)
+        hidden = torch.bmm(w1, x.mT).add_(b1).relu_()  # [R, hidden, N]
+        z = torch.baddbmm(b2, w2, hidden)  # [R, d, N]
+        mean = z.new_full((len(z), 1, z.shape[1]), 1 / z.shape[1])  # mean @ · averages over d, faster than .mean(1)
+        z -= mean @ z
+        scale = (mean @ (z * z)).add_(1e-5).rsqrt_()
+        ctx.save_for_backward(x, hidden, w2, mean, scale, z.mul_(scale))
+        return z
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(ctx: Any, dz: Tensor) -> tuple[Tensor | None, ...]:
+        x, hidden, w2, mean, scale, z = ctx.saved_tensors
+        d2 = (dz - mean @ dz).addcmul_(z, mean @ (dz * z), value=-1).mul_(scale)
+        d1 = w2.mT @ d2
+        torch.ops.aten.threshold_backward(d1, hidden, 0, grad_input=d1)  # zero where the ReLU was off
+        return None, d1 @ x, d1.sum(2, keepdim=True), d2 @ hidden.mT, d2.sum(2, keepdim=True)

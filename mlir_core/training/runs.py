@@ -38,7 +38,7 @@ def pick_device(name: str | None) -> torch.device:
 def checkpoints(settings: dict[str, Any]) -> list[int]:
     """The steps at which a run is measured. Most of the learning is early, so the first interval is divided further."""
     count = settings["checkpoints"]
-    places = [*([0, 0.25, 0.5] if count >= 8 else []), *range(1, count + 1)]
+    places = [0, 0.5] * (count >= 8) + [0.25] * (count >= 16) + list(range(1, count + 1))
     return sorted({round(settings["steps"] * place / count) for place in places})
 
 

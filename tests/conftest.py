@@ -1,0 +1,61 @@
+import logging
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+from PIL import Image
+
+settings.register_profile("quick", max_examples=25, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+settings.load_profile("quick")
+logging.getLogger("kaleido").setLevel(logging.ERROR)
+
+
+@pytest.fixture(autouse=True)
+def empty_cache(tmp_path, monkeypatch):
+    """Each test has its own cache, and no gallery unless it asks for one."""
+    monkeypatch.setenv("MLIR_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("MLIR_GALLERY", "0")
+    for name in ("MLIR_DATA", "MLIR_CLASSROOM", "MLIR_METHODS"):
+        monkeypatch.delenv(name, raising=False)
+    return tmp_path / "cache"
+
+
+@pytest.fixture
+def gallery(monkeypatch):
+    monkeypatch.delenv("MLIR_GALLERY")
+
+
+@pytest.fixture
+def shared():
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the development data are not here")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_backbone(tmp_path_factory):
+    """A two-stage ResNet with random weights, saved as the hub would hold it."""
+    import torch
+    import transformers
+
+    folder = tmp_path_factory.mktemp("backbone")
+    torch.manual_seed(0)
+    config = transformers.ResNetConfig(embedding_size=4, hidden_sizes=[6, 8], depths=[1, 1], layer_type="basic")
+    transformers.ResNetModel(config).save_pretrained(folder)
+    transformers.ConvNextImageProcessor().save_pretrained(folder)
+    return str(folder)
+
+
+@pytest.fixture
+def image_folder(tmp_path):
+    rng = np.random.default_rng(0)
+    for domain in "abcd":
+        for channel, label in enumerate(["cat", "dog"]):
+            (folder := tmp_path / "pets" / domain / label).mkdir(parents=True)
+            for number in range(6):
+                pixels = rng.integers(0, 120, (24, 24, 3), dtype=np.uint8)
+                pixels[..., channel] += 120
+                Image.fromarray(pixels).save(folder / f"{number}.png")
+    return tmp_path / "pets"

@@ -1,0 +1,68 @@
+"""Small problems in float64, and plain statements of the model for tests to compare with."""
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+
+from mlir_core import methods
+from mlir_core.data.domains import assemble
+from mlir_core.training import head
+from mlir_core.training.batches import Sources, draw
+from mlir_core.training.engine import Trainer
+
+
+def blobs(domains=4, classes=3, rows=60, columns=5, seed=0):
+    rng = np.random.default_rng(seed)
+    y, d = np.tile(np.arange(rows) % classes, domains), np.repeat(np.arange(domains), rows)
+    x = 1.5 * rng.normal(size=(classes, columns))[y] + rng.normal(size=(domains, columns))[d] + rng.normal(size=(len(y), columns))
+    return x, y, d
+
+
+def sources(count=3, seed=0):
+    x, y, d = blobs(count, seed=seed)
+    return Sources(torch.tensor(x), y, d)
+
+
+def settings(method, **chosen):
+    card = assemble("blobs", *blobs()).card
+    return methods.resolve(methods.get(method), card, {"steps": 8, "batch": 12, "hidden": 7, "width": 4, "lr": 0.02} | chosen)
+
+
+def trainer(method, runs=({},), parts=None, seeds=None, device="cpu"):
+    chosen, parts = [settings(method, **run) for run in runs], parts or [sources()] * len(runs)
+    embedding = head.Embedding(parts[0].rows, chosen[0])
+    return Trainer(methods.get(method), embedding, parts, chosen, seeds or [0] * len(runs), device, torch.float64)
+
+
+def batches(part, s, seed=0):
+    """Each step's x [S, n, columns] and y [S, n]."""
+    drawn = draw(part, seed, s["steps"], s["batch"], s["balanced"])
+    return [(part.rows[index], torch.tensor(y)) for index, y in zip(drawn["index"], drawn["y"])]
+
+
+def plain(params, run=0):
+    """One run's weights, without the run axis, as new leaves."""
+    return {name: value[run].detach().clone().requires_grad_() for name, value in params.items()}
+
+
+def layer(w, name, x):
+    return F.linear(x, w[f"{name}.weight"], w[f"{name}.bias"][:, 0])
+
+
+def embed(w, x):
+    z = layer(w, "output", layer(w, "hidden", x).relu())
+    return F.layer_norm(z, z.shape[-1:])
+
+
+def task_loss(w, x, y):
+    return F.cross_entropy(layer(w, "classifier", embed(w, x)).flatten(0, -2), y.flatten())
+
+
+def grad(loss, w):
+    return dict(zip(w, torch.autograd.grad(loss, list(w.values()), materialize_grads=True)))
+
+
+def assert_same(first, second, tolerance=1e-9):
+    assert first.keys() == second.keys()
+    for name in first:
+        torch.testing.assert_close(first[name].detach(), second[name].detach(), rtol=0, atol=tolerance, msg=name)

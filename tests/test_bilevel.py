@@ -1,0 +1,108 @@
+"""The engine against the pseudocode of docs/methods.md, written for one run with torch's own layers and Adam."""
+
+import itertools
+import math
+
+import pytest
+import torch
+import torch.nn.functional as F
+from support import assert_same, batches, embed, grad, plain, settings, sources, task_loss, trainer
+
+
+def reference(method, s, part, w, adversary_weights):
+    count = part.counts.shape[0]
+    pairs = list(itertools.combinations(range(count), 2))
+    g = {pair: weights.clone().requires_grad_() for pair, weights in zip(pairs, adversary_weights)}
+    climber = torch.optim.Adam(g.values(), s["adversary_lr"], betas=(0.5, 0.999), maximize=True)
+    optimiser = torch.optim.Adam(w.values(), s["lr"], weight_decay=s["weight_decay"])
+    psi = [name for name in w if not name.startswith("classifier")]
+
+    def gap(w, pair, x, y):
+        k, t = (F.cross_entropy(F.linear(embed(w, x[i]), g[pair][:, :-1], g[pair][:, -1]), y[i]) for i in pair)
+        return (k - t).abs()
+
+    def mean_gap(w, chosen, x, y):
+        return sum(gap(w, pair, x, y) for pair in chosen) / len(chosen) if chosen else 0 * w["output.bias"].sum()
+
+    def outer_gradient(target, eta, x, y):
+        others = [k for k in range(count) if k != target]
+        inner_pairs, outer_pairs = [p for p in pairs if target not in p], [p for p in pairs if target in p]
+        copy = {name: value.detach().clone().requires_grad_() for name, value in w.items()}
+        stepper = (torch.optim.Adam if s["inner_step"] == "adam" else torch.optim.SGD)([copy[n] for n in psi], s["alpha"] * eta)
+        for _ in range(s["m"]):
+            inner = 0 if method == "bilevel-task-inner" else mean_gap(copy, inner_pairs, x, y)
+            if method in ("bilevel-task-inner", "bilevel-task-outer"):
+                inner = inner + task_loss(copy, x[others], y[others])
+            if method == "bilevel-metareg":
+                inner = inner + s["proximity"] * sum((copy[n] - w[n].detach()).abs().sum() for n in psi)
+            stepper.zero_grad()
+            inner.backward()
+            stepper.step()
+        outer = task_loss(copy, x[target], y[target]) if method == "bilevel-task-outer" else mean_gap(copy, outer_pairs, x, y)
+        extra = grad(mean_gap(w, inner_pairs, x, y), w)
+        return {n: value + (method == "bilevel-mldg") * extra[n] for n, value in grad(outer, copy).items() if n in psi}
+
+    for step, (x, y) in enumerate(batches(part, s)):
+        eta = s["lr"] * (0.05 + 0.95 * (1 + math.cos(math.pi * step / s["steps"])) / 2)
+        for _ in range(s["adversary_steps"]):
+            climber.zero_grad()
+            sum(gap(w, pair, x, y) for pair in pairs).backward()
+            climber.step()
+            for weights in g.values() if s["bounded"] else []:
+                weights.data /= max(1, weights.norm().item())
+        if method == "invariance" or step >= 6:  # the last quarter of 8 steps
+            grads = grad(task_loss(w, x, y) + s["alpha"] * mean_gap(w, pairs, x, y), w)
+        else:
+            kept = [k for k in range(count) if s["task_on_meta_target"] or k != step % count]
+            grads, targets = grad(task_loss(w, x[kept], y[kept]), w), range(count) if s["every_meta_target"] else [step % count]
+            for target in targets:
+                for name, value in outer_gradient(target, eta, x, y).items():
+                    grads[name] = grads[name] + s["gamma"] * value / len(targets)
+        for name, value in grads.items():
+            w[name].grad = value
+        optimiser.param_groups[0]["lr"] = eta
+        optimiser.step()
+    return w
+
+
+@pytest.mark.parametrize(
+    "method, count, chosen",
+    [
+        ("invariance", 3, {}),
+        ("bilevel", 3, {}),
+        ("bilevel", 2, {}),
+        ("bilevel", 4, {"m": 3, "weight_decay": 0.01}),
+        ("bilevel", 3, {"m": 0}),
+        ("bilevel", 3, {"m": 2, "inner_step": "plain"}),
+        ("bilevel", 3, {"bounded": False, "balanced": False}),
+        ("bilevel", 3, {"every_meta_target": True, "task_on_meta_target": False}),
+        ("bilevel-task-inner", 3, {}),
+        ("bilevel-task-outer", 3, {"m": 2}),
+        ("bilevel-mldg", 3, {}),
+        ("bilevel-metareg", 3, {"m": 3, "proximity": 0.01}),
+    ],
+)
+def test_both_phases_follow_the_pseudocode(method, count, chosen):
+    chosen, part = {"alpha": 0.7, "gamma": 1.3} | chosen, sources(count)
+    engine = trainer(method, [chosen], [part])
+    expected = reference(method, settings(method, **chosen), part, plain(engine.params), engine.method.adversaries.weights[0])
+    assert_same(plain(engine.train()), expected, 1e-7)
+
+
+@pytest.mark.parametrize("method", ["invariance", "bilevel"])
+def test_zero_factors_are_erm(method):
+    assert_same(trainer(method, [{"alpha": 0, "gamma": 0}]).train(), trainer("erm").train(), 1e-12)
+
+
+def test_a_pair_is_compared_on_the_classes_that_both_have():
+    part = sources(2)
+    keep = ~((part.source == 1) & (part.labels == 2))
+    part.rows, part.labels, part.source = part.rows[keep], part.labels[keep], part.source[keep]
+    engine, seen = trainer("bilevel", parts=[part]), {}
+    engine.method.note = lambda stage, **values: seen.setdefault(stage, values)
+    engine.train(1)
+    z, batch, g = seen["climb"]["z"], seen["climb"]["batch"], engine.method.adversaries.weights[0, 0]
+    shared = batch.y[0, 0] != 2  # the slots of classes 0 and 1
+    logits = F.linear(z[0].T, g[:, :-1], g[:, -1]).view(2, -1, 3)
+    first, second = (F.cross_entropy(logits[k][shared], batch.y[0, k][shared]) for k in range(2))
+    assert engine.method.adversaries.gaps(z, batch).item() == pytest.approx((first - second).abs().item())

@@ -1,0 +1,127 @@
+"""Downloads, against a server on loopback that imitates each host."""
+
+import io
+import json
+import tarfile
+import threading
+from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from PIL import Image
+from typer.testing import CliRunner
+
+import mlir_core as mlir
+from mlir_core import cli, loading
+from mlir_core.data import catalog, downloads
+
+PARQUET = "/datasets/flwrlabs/pacs/resolve/main/data/train.parquet"
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        content, start = self.server.files.get(self.path), int(self.headers.get("Range", "bytes=0-")[6:-1])
+        self.server.starts.append(start)
+        if content is None:
+            return self.send_error(404)
+        self.send_response(206 if start else 200)
+        self.send_header("Content-Length", str(len(content) - start))
+        self.end_headers()
+        self.wfile.write(content[start : len(content) // 2 if self.path == self.server.cut else None])
+
+    def log_message(self, *args):
+        pass
+
+
+@pytest.fixture
+def host(monkeypatch):
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    server.files, server.starts, server.cut = {}, [], None
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    for name, known in catalog.KNOWN.items():
+        address = known.host and f"http://127.0.0.1:{server.server_port}"
+        monkeypatch.setitem(catalog.KNOWN, name, replace(known, host=address, classes=2, rows=2 * len(known.domains) or 2))
+    yield server
+    server.shutdown()
+
+
+def picture(seed):
+    Image.fromarray(np.random.default_rng(seed).integers(0, 255, (64, 64, 3), dtype=np.uint8)).save(buffer := io.BytesIO(), "PNG")
+    return buffer.getvalue()
+
+
+def serve_hub(host, name, domains):
+    rows = [{"image": {"bytes": picture(k), "path": None}, "domain": domains[k // 2], "label": k % 2} for k in range(2 * len(domains))]
+    info = {"info": {"features": {"domain": {}, "label": {"names": ["dog", "cat"]}}}}
+    pq.write_table(pa.Table.from_pylist(rows).replace_schema_metadata({"huggingface": json.dumps(info)}), buffer := io.BytesIO())
+    location = catalog.KNOWN[name].location
+    host.files[f"/api/datasets/{location}/tree/main?recursive=true"] = b'[{"path": "README.md"}, {"path": "data/train.parquet"}]'
+    host.files[f"/datasets/{location}/resolve/main/data/train.parquet"] = buffer.getvalue()
+
+
+@pytest.mark.parametrize("name", ["pacs", "domainnet"])
+def test_a_hub_set_is_installed_and_then_known_by_name(name, host):
+    domains = catalog.KNOWN[name].domains
+    serve_hub(host, name, domains if name == "pacs" else range(6))
+    folder = downloads.download(name.upper())
+    assert loading.read(loading.Origin(name)).data.card.counts == [[1, 1]] * len(domains)
+    assert next((folder / domains[0] / "cat").iterdir()).read_bytes() == picture(1)
+
+
+@pytest.mark.parametrize(
+    "content, cause", [(None, "404"), (b"\n<!DOCTYPE html><p>Quota", "an HTML page"), (b"junk", "damaged"), ("few", "has 6 files, where 8")]
+)
+def test_a_failure_names_its_cause_and_installs_nothing(content, cause, host):
+    serve_hub(host, "pacs", "abc")
+    if content != "few":
+        host.files[PARQUET] = content
+    with pytest.raises(mlir.InputError, match=f"{cause}.*by hand"):
+        downloads.download("pacs")
+    assert loading.Origin("pacs").absent and not list(catalog.KNOWN["pacs"].folder.parent.rglob("*.png"))
+
+
+def test_a_cut_connection_is_named_and_resumed(host):
+    serve_hub(host, "pacs", "abcd")
+    host.cut = PARQUET
+    with pytest.raises(mlir.InputError, match="was cut after .* by hand"):
+        downloads.download("pacs")
+    assert loading.Origin("pacs").absent
+    host.cut = None
+    assert len(list(downloads.download("pacs").rglob("*.png"))) == 8 and host.starts[-1] > 30_000
+
+
+def test_terra_incognita_keeps_its_four_locations_and_ten_classes(host):
+    def tar(files):
+        with tarfile.open(fileobj=(buffer := io.BytesIO()), mode="w:gz") as archive:
+            for name, content in files.items():
+                (member := tarfile.TarInfo(name)).size = len(content)
+                archive.addfile(member, io.BytesIO(content))
+        return buffer.getvalue()
+
+    cases = list(enumerate((location, label) for location in (38, 43, 46, 100, 7) for label in range(3)))
+    coco = {"categories": [{"id": k, "name": name} for k, name in enumerate(["cat", "dog", "car"])]}
+    coco["images"] = [{"id": k, "file_name": f"{k}.jpg", "location": location} for k, (location, _) in cases]
+    coco["annotations"] = [{"image_id": k, "category_id": label} for k, (_, label) in cases]
+    base = f"/{catalog.KNOWN['terraincognita'].location}/eccv_18_"
+    host.files[f"{base}annotations.tar.gz"] = tar({"files/train.json": json.dumps(coco).encode()})
+    host.files[f"{base}all_images_sm.tar.gz"] = tar({f"all/{k}.jpg": picture(k) for k, _ in cases})
+    assert (downloads.download("terra_incognita") / "location_43" / "dog" / "4.jpg").read_bytes() == picture(4)
+
+
+def test_abide_shows_its_terms_before_it_fetches(host):
+    base = f"/{catalog.KNOWN['abide'].location}"
+    host.files[f"{base}/{downloads.ABIDE_TABLE}"] = b"SITE_ID,FILE_ID,DX_GROUP\nA,no_filename,1\nA,A_1,1\nA,A_2,2\n"
+    host.files |= {f"{base}/Outputs/cpac/filt_noglobal/rois_cc200/A_{k}_rois_cc200.1D": b"1 2\n" for k in (1, 2)}
+    refused = CliRunner().invoke(cli.cli, ["download", "abide"], input="n\n")
+    assert "CC BY-NC-SA" in refused.output and refused.exit_code and not host.starts
+    assert CliRunner().invoke(cli.cli, ["download", "abide"], input="y\n").exit_code == 0
+    assert len(list(catalog.KNOWN["abide"].folder.iterdir())) == 3
+
+
+def test_a_domainbed_folder_is_found_by_name(image_folder, monkeypatch):
+    monkeypatch.setenv("MLIR_DATA", str(image_folder.rename(image_folder.with_name("office_home")).parent))
+    assert loading.read(loading.Origin("OfficeHome")).data.card.domain_names == list("abcd")

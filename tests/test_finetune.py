@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+import torch
+
+import mlir_core as mlir
+from mlir_core import methods, planning, runcache, store
+from mlir_core.finetune import backbone, sagnet
+from mlir_core.training import runs
+
+SMALL = {"steps": 6, "batch": 4, "image_size": 16, "checkpoints": 2, "warmup": 0, "lr": 1e-2}
+
+
+@pytest.fixture
+def data(image_folder, tiny_backbone):
+    return mlir.load(image_folder, tiny_backbone, finetune=True)
+
+
+@pytest.mark.parametrize("method", [name for name in methods.available() if methods.get(name).needs in ("", "images")])
+def test_each_method_trains_the_backbone_and_leaves_its_statistics(method, data, monkeypatch):
+    embeddings, real = [], backbone.Embedding
+    monkeypatch.setattr(backbone, "Embedding", lambda *args: embeddings.append(real(*args)) or embeddings[-1])
+    spec = planning.spec(data.card, method, [3], 0, SMALL)
+    entries, network = runs.train([(data, spec)]), embeddings[0].network
+    assert entries["runs", spec.key].meta["status"] == "ok"
+    for name, value in network.named_parameters():
+        assert not np.array_equal(entries["weights", spec.key][f"backbone.{name}"][0], value.detach()), name
+    assert all(not value.any() for name, value in network.named_buffers() if name.endswith("running_mean"))
+
+
+@pytest.mark.parametrize("method", ["bilevel", "sagnet"])
+def test_a_resumed_run_equals_an_uninterrupted_one(method, data, monkeypatch):
+    spec, steps = planning.spec(data.card, method, [3], 0, SMALL | {"dropout": 0.2, "average": True}), []
+    whole = runs.train([(data, spec)])
+    monkeypatch.setattr(runs, "SAVE_EVERY", 0)
+    with pytest.raises(ZeroDivisionError):
+        runs.train([(data, spec)], on_step=lambda done: steps.append(done) or 1 / (5 - len(steps)))
+    assert store.require("unfinished", spec.key)["clock"] == 4
+    runcache.ensure([(data, spec)])
+    for kind in ("weights", "runs", "embeddings"):
+        np.testing.assert_equal(store.require(kind, spec.key).arrays, whole[kind, spec.key].arrays)
+    assert not store.keys("unfinished") and runcache.listed(data.card) == [spec]
+
+
+def test_the_estimate_comes_first_and_out_of_memory_says_what_to_lower(data, monkeypatch, capsys):
+    def exhausted(*args):
+        raise torch.OutOfMemoryError
+
+    monkeypatch.setattr(backbone.Embedding, "embed", exhausted)
+    with pytest.raises(mlir.InputError, match=r"Lower batch \(now 4\) or image_size \(now 16\)"):
+        mlir.sweep(data, target="d", method="erm", seeds=1, **SMALL)
+    assert "1 to train, about" in capsys.readouterr().err
+
+
+def test_restyling_swaps_channel_statistics_and_keeps_content():
+    maps = torch.randn(2, 3, 9, 9, generator=torch.Generator().manual_seed(0)) * torch.tensor([1.0, 5]).view(2, 1, 1, 1) + 2
+    new = sagnet.restyled(maps, torch.tensor([1, 0]), torch.tensor([1.0, 0]))
+    torch.testing.assert_close(torch.std_mean(new[0], (1, 2)), torch.std_mean(maps[1], (1, 2)), atol=1e-3, rtol=0)
+    torch.testing.assert_close(*map(torch.nn.functional.instance_norm, (new, maps)), atol=1e-3, rtol=0)
+    torch.testing.assert_close(new[1], maps[1])
