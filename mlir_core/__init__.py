@@ -12,9 +12,24 @@ if TYPE_CHECKING:
     from mlir_core.results import Results
     from mlir_core.trained import load_model
 
-__all__ = ["DomainGeneralizer", "InputError", "Results", "analyse", "benchmark", "discrepancy", "load", "load_model", "sweep"]
+__all__ = [
+    "DomainGeneralizer",
+    "InputError",
+    "Results",
+    "analyse",
+    "benchmark",
+    "discrepancy",
+    "load",
+    "load_model",
+    "sweep",
+]
 
-_HOMES = {"DomainGeneralizer": "estimator", "InputError": "errors", "Results": "results", "discrepancy": "analysis.probe"}
+_HOMES = {
+    "DomainGeneralizer": "estimator",
+    "InputError": "errors",
+    "Results": "results",
+    "discrepancy": "analysis.probe",
+}
 _HOMES |= {"load": "loading", "load_model": "trained"}
 
 

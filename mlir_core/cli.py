@@ -42,7 +42,14 @@ def _list(text: str | None) -> list[str] | None:
 
 def _settings(pairs: list[str] | None) -> dict[str, str]:
     for pair in pairs or []:
-        if "=" not in pair or pair.partition("=")[0].strip() in ("seeds", "target", "method", "device", "preset", "data"):
+        if "=" not in pair or pair.partition("=")[0].strip() in (
+            "seeds",
+            "target",
+            "method",
+            "device",
+            "preset",
+            "data",
+        ):
             raise InputError(f"--set takes a method's setting as NAME=VALUE, such as m=5; got '{pair}'.")
     return {name.strip().lower().replace("-", "_"): value for name, _, value in (p.partition("=") for p in pairs or [])}
 
@@ -83,11 +90,15 @@ def app(
     from streamlit.web.cli import main as streamlit
 
     def flags(section: dict[str, Any], prefix: str = "") -> list[str]:
-        nested = (flags(v, f"{prefix}{k}.") if isinstance(v, dict) else [f"--{prefix}{k}={v}"] for k, v in section.items())
+        nested = (
+            flags(v, f"{prefix}{k}.") if isinstance(v, dict) else [f"--{prefix}{k}={v}"] for k, v in section.items()
+        )
         return [flag for part in nested for flag in part]
 
     config = tomllib.loads((store.BUNDLE / ".streamlit" / "config.toml").read_text(encoding="utf-8"))
-    config["server"] |= {"address": address} | ({"port": port} if port else {}) | ({} if browser else {"headless": True})
+    config["server"] |= (
+        {"address": address} | ({"port": port} if port else {}) | ({} if browser else {"headless": True})
+    )
     if classroom:
         os.environ["MLIR_CLASSROOM"] = "1"
         config["server"]["maxUploadSize"], config["client"]["showErrorDetails"] = 100, "none"
@@ -122,7 +133,9 @@ def sweep(
     origin = loading.Origin(data, backbone, domain_column, label_column, _list(ignore) or [], finetune)
     source, names = _open(origin, out, method, device)
     where: dict[str, Any] = {"device": device, "scheduler": scheduler}
-    results = experiments.sweep(source, target=_list(target), method=names, seeds=seeds, preset=preset, announce=True, **where, **grid)
+    results = experiments.sweep(
+        source, target=_list(target), method=names, seeds=seeds, preset=preset, announce=True, **where, **grid
+    )
     _write(out, results.table)
 
 
@@ -149,7 +162,13 @@ def benchmark(
     """Run DomainBed's random search. Print the summary, and write a row for each method, target and trial."""
     from mlir_core import experiments, loading
 
-    options: dict[str, Any] = {"steps": steps, **_settings(settings), "draws": draws, "trials": trials, "preset": preset}
+    options: dict[str, Any] = {
+        "steps": steps,
+        **_settings(settings),
+        "draws": draws,
+        "trials": trials,
+        "preset": preset,
+    }
     origin = loading.Origin(data, backbone, domain_column, label_column, _list(ignore) or [], finetune)
     source, names = _open(origin, out, method, device)
     options |= {"target": _list(target), "selection": selection, "device": device, "scheduler": scheduler}

@@ -59,11 +59,16 @@ class DomainGeneralizer(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
         chosen = {"alpha": self.alpha, "gamma": self.gamma, "steps": self.steps, **(self.settings or {})}
         planning.check_settings(data.card, [self.method], {name: [value] for name, value in chosen.items()})
         method = methods.get(self.method)
-        settings, state = methods.resolve(method, data.card, chosen), preprocessing.fit(x, np.arange(len(x)), self.by_column)
+        settings, state = (
+            methods.resolve(method, data.card, chosen),
+            preprocessing.fit(x, np.arange(len(x)), self.by_column),
+        )
         inputs = preprocessing.apply(state, x)
         seed = int(np.random.default_rng().integers(2**31)) if self.random_state is None else self.random_state
         sources = Sources(inputs, labels, data.domains)
-        trainer = Trainer(method, head.Embedding(inputs, settings), [sources], [settings], [seed], runs.pick_device(self.device))
+        trainer = Trainer(
+            method, head.Embedding(inputs, settings), [sources], [settings], [seed], runs.pick_device(self.device)
+        )
         planning.warn_of([method.caveat(len(data.card.domain_names))])
         weights = {name: value.cpu().numpy() for name, value in trainer.train().items()}
         if trainer.diverged()[0]:

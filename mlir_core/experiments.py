@@ -26,14 +26,18 @@ class Opened:
             from mlir_core.training.runs import pick_device
 
             pick_device(device)
-        known = loading.describe(self.source) if isinstance(self.source, loading.Origin) and self.source.absent else None
+        known = (
+            loading.describe(self.source) if isinstance(self.source, loading.Origin) and self.source.absent else None
+        )
         self.card: Card = known or self.rows().card
 
     def rows(self) -> Domains:
         if isinstance(self.source, loading.Origin):
             self.source = loading.open_origin(self.source)
         if not isinstance(self.source, Domains):
-            raise InputError(f"The data must be a name, a path, or what mlir.load returns; not {type(self.source).__name__}.")
+            raise InputError(
+                f"The data must be a name, a path, or what mlir.load returns; not {type(self.source).__name__}."
+            )
         return self.source
 
     def finish(self, specs: Sequence[Spec], analysis: runcache.Analysis | None, announce: bool = False) -> None:
@@ -41,7 +45,9 @@ class Opened:
         if announce:
             new = runcache.missing(todo)
             cost = f", about {progress.duration(planning.seconds(self.card, new))} on two CPU cores" if new else ""
-            print(f"{len(specs):,} runs: {len(specs) - len(new):,} cached, {len(new):,} to train{cost}.", file=sys.stderr)
+            print(
+                f"{len(specs):,} runs: {len(specs) - len(new):,} cached, {len(new):,} to train{cost}.", file=sys.stderr
+            )
         if todo:
             runcache.ensure([(self.rows(), spec) for spec in todo], analysis, self.device, self.scheduler)
 

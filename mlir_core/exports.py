@@ -33,7 +33,12 @@ def to_markdown(table: pd.DataFrame) -> str:
 
 
 def to_latex(table: pd.DataFrame) -> str:
-    special = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {"±": r"$\pm$", "α": r"$\alpha$", "γ": r"$\gamma$", "−": "$-$"}
+    special = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {
+        "±": r"$\pm$",
+        "α": r"$\alpha$",
+        "γ": r"$\gamma$",
+        "−": "$-$",
+    }
     special |= {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "[": "{[}", "–": "--"}
     special |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
     head, *body = (" & ".join(cell.translate(str.maketrans(special)) for cell in row) + r" \\" for row in _cells(table))  # type: ignore[arg-type]

@@ -108,7 +108,9 @@ def _pacs_benchmark(pack: Pack) -> None:
 
 def _pacs_finetuned(pack: Pack) -> None:
     data = pack.open(Origin("pacs", "resnet18", finetune=True))
-    specs = pack.sweep(data, PROBE, UNWEIGHTED_PROBE, GEOMETRY, target="sketch", method=["erm", "bilevel"], seeds=1, **CPU_FINETUNE)
+    specs = pack.sweep(
+        data, PROBE, UNWEIGHTED_PROBE, GEOMETRY, target="sketch", method=["erm", "bilevel"], seeds=1, **CPU_FINETUNE
+    )
     pack.pictures(data, specs)
     pack.entries["listed", data.card.fingerprint] = store.Entry({"specs": list(map(asdict, specs))}).to_bytes()
 
@@ -142,5 +144,7 @@ def rebuild(parts: list[str] | None = None, device: str | None = None) -> None:
         rows = sorted(((*address, blob) for address, blob in pack.entries.items()), key=lambda row: row[0])
         with store.atomically(file := store.GALLERY / f"{part}.parquet") as scratch:
             table = pd.DataFrame(rows, columns=["kind", "key", "entry"])
-            table.to_parquet(scratch, compression="zstd", compression_level=19, use_dictionary=False, write_statistics=False)
+            table.to_parquet(
+                scratch, compression="zstd", compression_level=19, use_dictionary=False, write_statistics=False
+            )
         print(f"{file.name}: {len(rows):,} entries, {file.stat().st_size / 1e6:.1f} MB", flush=True)

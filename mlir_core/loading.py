@@ -70,7 +70,9 @@ def read(origin: Origin) -> Domains | images.Album:
     if origin.absent:
         raise InputError(origin.absent.how_to_get)
     if not origin.data.strip() or not path.exists():
-        raise InputError(f"'{origin.data}' is not a file, a folder or one of: {', '.join([*BUILT_IN, *catalog.KNOWN])}.")
+        raise InputError(
+            f"'{origin.data}' is not a file, a folder or one of: {', '.join([*BUILT_IN, *catalog.KNOWN])}."
+        )
     try:
         return _read_path(origin, path, name or (path.name if path.is_dir() else path.stem))
     except OSError as error:
@@ -82,7 +84,9 @@ def table_file(path: Path) -> Path | None:
     if path.suffix.lower() != ".zip":
         return path if path.is_file() and path.suffix.lower() in tables.SUFFIXES else None
     folder = archives.unpack(path)
-    near = [file for pattern in ("*", "*/*") for file in folder.glob(pattern) if images.visible(file.relative_to(folder))]
+    near = [
+        file for pattern in ("*", "*/*") for file in folder.glob(pattern) if images.visible(file.relative_to(folder))
+    ]
     found = [file for file in near if file.suffix.lower() in tables.SUFFIXES - {".txt"}]
     if len(found) != 1 or abide.holds_scans(folder):
         return None
@@ -100,7 +104,9 @@ def _read_path(origin: Origin, path: Path, name: str) -> Domains | images.Album:
         return readers.read_npz(path)
     folder = archives.unpack(path) if path.suffix.lower() == ".zip" and path.is_file() else path
     if not folder.is_dir():
-        raise InputError(f"{path.name} is not a folder, a .zip, an .npz or a table ({', '.join(sorted(tables.SUFFIXES))}).")
+        raise InputError(
+            f"{path.name} is not a folder, a .zip, an .npz or a table ({', '.join(sorted(tables.SUFFIXES))})."
+        )
     return abide.read(folder, name) if abide.holds_scans(folder) else images.from_folder(folder, name)
 
 
@@ -122,7 +128,9 @@ def open_origin(origin: Origin) -> Domains:
         watched += images.image_files(data) if isinstance(found, images.Album) and origin.path.is_file() else []
         files = list(map(str, watched))
         with suppress(CacheError):
-            store.write("cards", origin.key, store.Entry({"card": asdict(data.card), "files": files, "stamp": _stamp(files)}))
+            store.write(
+                "cards", origin.key, store.Entry({"card": asdict(data.card), "files": files, "stamp": _stamp(files)})
+            )
     return data
 
 

@@ -85,7 +85,9 @@ def sweep(
 
 
 def caveats(specs: Iterable[Spec]) -> list[str]:
-    return sorted({methods.get(name).caveat(count) for name, count in {(s.method, len(s.sources)) for s in specs}} - {""})
+    return sorted(
+        {methods.get(name).caveat(count) for name, count in {(s.method, len(s.sources)) for s in specs}} - {""}
+    )
 
 
 def warn_of(notes: Iterable[str]) -> None:

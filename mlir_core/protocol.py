@@ -81,12 +81,19 @@ class Search:
         """What is finished so far. A chosen run that has not been probed has no discrepancies."""
         rows, chosen = [], []
         for (method, target, trial), choice in self.choices().items():
-            row: dict[str, Any] = {"dataset": self.card.name, "target": self.card.domain_names[target], "method": method}
+            row: dict[str, Any] = {
+                "dataset": self.card.name,
+                "target": self.card.domain_names[target],
+                "method": method,
+            }
             row |= {"selection": self.rule, "trial": trial, "status": "ok" if choice else "diverged"}
             if choice:
                 draw, k, run = choice
                 run = runcache.run(self.card, target, run.spec) or run
-                row |= {name: run.curves[name][k] for name in ("source_accuracy", "source_discrepancy", "target_discrepancy")}
+                row |= {
+                    name: run.curves[name][k]
+                    for name in ("source_accuracy", "source_discrepancy", "target_discrepancy")
+                }
                 row |= {"target_accuracy": float(run.accuracy[k, target, 0]), "draw": draw, "step": run.steps[k]}
                 row |= {"settings": json.dumps(run.spec.settings), "precomputed": run.precomputed}
                 chosen.append(run.spec)
@@ -119,7 +126,9 @@ class Benchmark:
             columns = [*own.items(), ("Average", own.mean(axis=1, skipna=False)), ("Worst domain", own[worst])]
             row = {name: plus_minus(values.mean(), values.sem(), digits) for name, values in columns}
             for pair in [] if against is False else against[against["method"] == method].itertuples():
-                span = "" if np.isnan(pair.low) else f" [{scale * pair.low:+.{digits}f}, {scale * pair.high:+.{digits}f}]"
+                span = (
+                    "" if np.isnan(pair.low) else f" [{scale * pair.low:+.{digits}f}, {scale * pair.high:+.{digits}f}]"
+                )
                 row |= {"Against ERM [95%]": f"{scale * pair.difference:+.{digits}f}{span}", "Finding": pair.finding}
             rows[methods.get(method).title] = row
         return pd.DataFrame(rows).T.fillna("").rename_axis(f"Method ({self.selection} rule)").reset_index()

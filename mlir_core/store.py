@@ -133,4 +133,6 @@ def _gallery() -> dict[tuple[str, str], bytes]:
     import pyarrow.parquet as parquet
 
     tables = [parquet.ParquetFile(file).read().to_pydict() for file in GALLERY.glob("*.parquet")]
-    return {(kind, key): blob for table in tables for kind, key, blob in zip(table["kind"], table["key"], table["entry"])}
+    return {
+        (kind, key): blob for table in tables for kind, key, blob in zip(table["kind"], table["key"], table["entry"])
+    }

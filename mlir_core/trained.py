@@ -74,7 +74,9 @@ def load_model(file: str | Path) -> TrainedModel:
     try:
         entry = store.Entry.from_bytes(Path(file).read_bytes())
         if entry.meta.get("model_format") != MODEL_FORMAT:
-            raise InputError(f"its model format is {entry.meta.get('model_format')}, and this release reads {MODEL_FORMAT}")
+            raise InputError(
+                f"its model format is {entry.meta.get('model_format')}, and this release reads {MODEL_FORMAT}"
+            )
     except (InputError, OSError) as error:
         raise InputError(f"{Path(file).name} cannot be opened as a model: {error}.") from error
     weights, state = (

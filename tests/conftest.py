@@ -6,7 +6,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 from PIL import Image
 
-settings.register_profile("quick", max_examples=25, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+settings.register_profile(
+    "quick", max_examples=25, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
 settings.load_profile("quick")
 logging.getLogger("kaleido").setLevel(logging.ERROR)
 

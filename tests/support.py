@@ -14,7 +14,11 @@ from mlir_core.training.engine import Trainer
 def blobs(domains=4, classes=3, rows=60, columns=5, seed=0):
     rng = np.random.default_rng(seed)
     y, d = np.tile(np.arange(rows) % classes, domains), np.repeat(np.arange(domains), rows)
-    x = 1.5 * rng.normal(size=(classes, columns))[y] + rng.normal(size=(domains, columns))[d] + rng.normal(size=(len(y), columns))
+    x = (
+        1.5 * rng.normal(size=(classes, columns))[y]
+        + rng.normal(size=(domains, columns))[d]
+        + rng.normal(size=(len(y), columns))
+    )
     return x, y, d
 
 
@@ -25,7 +29,9 @@ def sources(count=3, seed=0):
 
 def settings(method, **chosen):
     card = assemble("blobs", *blobs()).card
-    return methods.resolve(methods.get(method), card, {"steps": 8, "batch": 12, "hidden": 7, "width": 4, "lr": 0.02} | chosen)
+    return methods.resolve(
+        methods.get(method), card, {"steps": 8, "batch": 12, "hidden": 7, "width": 4, "lr": 0.02} | chosen
+    )
 
 
 def trainer(method, runs=({},), parts=None, seeds=None, device="cpu"):

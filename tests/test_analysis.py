@@ -64,13 +64,26 @@ def logged(source, target_20, target=3, sources=(0, 1, 2), discrepancy=None):
     accuracy = np.zeros((3, 4, 2))
     accuracy[:, :, 1], accuracy[:, target] = np.array(source)[:, None], np.array(target_20)[:, None]
     spec = Spec("data", list(sources), "erm", 0, {"width": 8}, "1/1")
-    return Run(spec, target, "x", list("abcd"), "ok", np.array([1, 2, 3]), accuracy, np.full((4, 2), [800, 200]), np.zeros(4), discrepancy)
+    return Run(
+        spec,
+        target,
+        "x",
+        list("abcd"),
+        "ok",
+        np.array([1, 2, 3]),
+        accuracy,
+        np.full((4, 2), [800, 200]),
+        np.zeros(4),
+        discrepancy,
+    )
 
 
 def test_the_terms_of_the_bounds_by_hand():
     terms = geometry.bounds(logged([0.9] * 3, [0.6] * 3, discrepancy=np.full((3, 4, 4), 0.1)), 0.25, 2)
     sampling = 4 * np.sqrt((8 * 9 * np.log(2 * np.e * 100 / 9) + 8 * np.log(400)) / 100)
-    assert terms["value"].tolist() == pytest.approx([0.25, 0.1, 0.2, sampling, np.sqrt(np.log(100) / 6), 0.4, 0.25, 0.1, 0.2])
+    assert terms["value"].tolist() == pytest.approx(
+        [0.25, 0.1, 0.2, sampling, np.sqrt(np.log(100) / 6), 0.4, 0.25, 0.1, 0.2]
+    )
 
 
 def test_the_three_rules_choose_differently():
@@ -82,17 +95,27 @@ def test_the_three_rules_choose_differently():
         (logged([0.5, 0.6, 0.7], [0.99, 0.2, 0.4]), left_out([0.8, 0.1, 0.1])),  # the target's best, but not at the end
         (logged([0.5, 0.6, 0.8], [0.1, 0.2, 0.5]), left_out([0.1, 0.1, 0.7])),  # the target's best at the end
     ]
-    assert {rule: selection.select(rule, draws) for rule in selection.RULES} == {"source": (0, 1), "leave-one-out": (1, 0), "oracle": (2, 2)}
+    assert {rule: selection.select(rule, draws) for rule in selection.RULES} == {
+        "source": (0, 1),
+        "leave-one-out": (1, 0),
+        "oracle": (2, 2),
+    }
 
 
 def test_paired_intervals_are_students_and_a_tie_is_called_a_tie():
     base = rng(0).random(6)
     values = {"erm": base, "invariance": base + 0.05 + 0.01 * rng(1).normal(size=6), "bilevel": base}
-    table = pd.concat(pd.DataFrame({"method": m, "seed": range(6), "target": "D", "target_accuracy": v}) for m, v in values.items())
+    table = pd.concat(
+        pd.DataFrame({"method": m, "seed": range(6), "target": "D", "target_accuracy": v}) for m, v in values.items()
+    )
     found = statistics.paired(table, ["target_accuracy"], "erm")
-    assert found[["low", "high"]].iloc[0].tolist() == pytest.approx(stats.ttest_rel(values["invariance"], base).confidence_interval())
+    assert found[["low", "high"]].iloc[0].tolist() == pytest.approx(
+        stats.ttest_rel(values["invariance"], base).confidence_interval()
+    )
     assert found["finding"].tolist() == ["higher", "no detectable difference"]
-    assert "too few seeds" in statistics.verdict(statistics.paired(table[table["seed"] == 0], ["target_accuracy"]), "target_accuracy")
+    assert "too few seeds" in statistics.verdict(
+        statistics.paired(table[table["seed"] == 0], ["target_accuracy"]), "target_accuracy"
+    )
 
 
 def test_auc_with_ties():
@@ -105,7 +128,9 @@ def test_twelve_points_or_constant_features_can_be_projected(constant):
     x, y, d = blobs(domains=3, classes=2, rows=4)
     data = assemble("few", x * (not constant), y, d)
     runs = mlir.sweep(data, target="2", seeds=1, steps=5).runs
-    views = [view for inputs in (False, True) for view in mlir.analyse(data, runs, runcache.projection("tsne", 30, inputs))]
+    views = [
+        view for inputs in (False, True) for view in mlir.analyse(data, runs, runcache.projection("tsne", 30, inputs))
+    ]
     assert len(views) == 6 and all(np.abs(view["xy"]).max() <= 1000 and len(view["xy"]) == 6 for view in views)
 
 

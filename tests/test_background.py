@@ -8,7 +8,9 @@ from mlir_core.loading import Origin
 
 
 def tasks(origin, seconds=0.1, **options):
-    plan = planning.sweep(loading.describe(origin), **{"target": "D", "method": "erm", "seeds": 1, "steps": 10, **options})
+    plan = planning.sweep(
+        loading.describe(origin), **{"target": "D", "method": "erm", "seeds": 1, "steps": 10, **options}
+    )
     return [Task("run", origin, spec, runcache.PROBE, seconds) for _, spec in plan]
 
 
@@ -37,7 +39,9 @@ def test_viewers_share_runs_and_batches(queue):
             queue.request(str(viewer), own)
         queue.cancel("1")  # viewer 2 still wants the same run
     until(lambda: not queue.tickets)
-    assert list(map(len, queue.batches)) == [2] and not runcache.missing([own[0].spec for own in wanted], runcache.PROBE)
+    assert list(map(len, queue.batches)) == [2] and not runcache.missing(
+        [own[0].spec for own in wanted], runcache.PROBE
+    )
 
 
 def test_a_short_request_passes_a_long_one_which_can_be_cancelled(queue):

@@ -28,7 +28,9 @@ def reference(method, s, part, w, adversary_weights):
         others = [k for k in range(count) if k != target]
         inner_pairs, outer_pairs = [p for p in pairs if target not in p], [p for p in pairs if target in p]
         copy = {name: value.detach().clone().requires_grad_() for name, value in w.items()}
-        stepper = (torch.optim.Adam if s["inner_step"] == "adam" else torch.optim.SGD)([copy[n] for n in psi], s["alpha"] * eta)
+        stepper = (torch.optim.Adam if s["inner_step"] == "adam" else torch.optim.SGD)(
+            [copy[n] for n in psi], s["alpha"] * eta
+        )
         for _ in range(s["m"]):
             inner = 0 if method == "bilevel-task-inner" else mean_gap(copy, inner_pairs, x, y)
             if method in ("bilevel-task-inner", "bilevel-task-outer"):
@@ -38,7 +40,11 @@ def reference(method, s, part, w, adversary_weights):
             stepper.zero_grad()
             inner.backward()
             stepper.step()
-        outer = task_loss(copy, x[target], y[target]) if method == "bilevel-task-outer" else mean_gap(copy, outer_pairs, x, y)
+        outer = (
+            task_loss(copy, x[target], y[target])
+            if method == "bilevel-task-outer"
+            else mean_gap(copy, outer_pairs, x, y)
+        )
         extra = grad(mean_gap(w, inner_pairs, x, y), w)
         return {n: value + (method == "bilevel-mldg") * extra[n] for n, value in grad(outer, copy).items() if n in psi}
 
@@ -54,7 +60,10 @@ def reference(method, s, part, w, adversary_weights):
             grads = grad(task_loss(w, x, y) + s["alpha"] * mean_gap(w, pairs, x, y), w)
         else:
             kept = [k for k in range(count) if s["task_on_meta_target"] or k != step % count]
-            grads, targets = grad(task_loss(w, x[kept], y[kept]), w), range(count) if s["every_meta_target"] else [step % count]
+            grads, targets = (
+                grad(task_loss(w, x[kept], y[kept]), w),
+                range(count) if s["every_meta_target"] else [step % count],
+            )
             for target in targets:
                 for name, value in outer_gradient(target, eta, x, y).items():
                     grads[name] = grads[name] + s["gamma"] * value / len(targets)
@@ -85,7 +94,9 @@ def reference(method, s, part, w, adversary_weights):
 def test_both_phases_follow_the_pseudocode(method, count, chosen):
     chosen, part = {"alpha": 0.7, "gamma": 1.3} | chosen, sources(count)
     engine = trainer(method, [chosen], [part])
-    expected = reference(method, settings(method, **chosen), part, plain(engine.params), engine.method.adversaries.weights[0])
+    expected = reference(
+        method, settings(method, **chosen), part, plain(engine.params), engine.method.adversaries.weights[0]
+    )
     assert_same(plain(engine.train()), expected, 1e-7)
 
 

@@ -20,8 +20,15 @@ def test_a_row_holds_the_correlations_whatever_the_length():
 
 
 def test_the_xg_terms_by_their_formulas():
-    connectivity, y = torch.rand(2, 5, 4, 4, generator=torch.Generator().manual_seed(0)).double(), torch.tensor([[0, 1, 1, 0, 1]] * 2)
-    difference = (connectivity[:, y[0] == 1].mean(1) - connectivity[:, y[0] == 0].mean(1)).abs().numpy()[:, *np.triu_indices(4, 1)]
+    connectivity, y = (
+        torch.rand(2, 5, 4, 4, generator=torch.Generator().manual_seed(0)).double(),
+        torch.tensor([[0, 1, 1, 0, 1]] * 2),
+    )
+    difference = (
+        (connectivity[:, y[0] == 1].mean(1) - connectivity[:, y[0] == 0].mean(1))
+        .abs()
+        .numpy()[:, *np.triu_indices(4, 1)]
+    )
     explained = xg.explanation(connectivity, y)
     np.testing.assert_allclose(explained, difference / difference.max(1, keepdims=True), atol=2e-4)
     a, b = explained.numpy()
@@ -38,7 +45,9 @@ def test_each_xg_term_can_be_switched_off():
 
     without = gates("site-split")
     np.testing.assert_allclose(gates("site-split-xg", sparsity=0, agreement=0), without, atol=1e-7)
-    assert not any(np.allclose(gates("site-split-xg", **{off: 0}), without, atol=1e-5) for off in ("sparsity", "agreement"))
+    assert not any(
+        np.allclose(gates("site-split-xg", **{off: 0}), without, atol=1e-5) for off in ("sparsity", "agreement")
+    )
 
 
 def test_the_explanation_finds_the_planted_edges_far_above_chance():
@@ -65,7 +74,9 @@ def test_an_abide_folder(tmp_path):
     data = mlir.load(folder.parent)
     assert data.card.domain_names == ["MAX_MUN", "NYU", "UM"] and data.features.shape == (6, 5, 10)
     assert [data.card.class_names[label] for label in data.labels[:2]] == ["patient", "control"]
-    assert "S_6_rois_aal.1D" in data.card.notes[0] and "1 rows of the phenotype table have no scan" in data.card.notes[1]
+    assert (
+        "S_6_rois_aal.1D" in data.card.notes[0] and "1 rows of the phenotype table have no scan" in data.card.notes[1]
+    )
 
 
 def test_real_scans_train(shared):

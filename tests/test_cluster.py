@@ -14,7 +14,11 @@ def test_a_cluster_gives_the_local_table_even_if_a_worker_is_killed(tmp_path, mo
     options = {"method": ["erm", "invariance", "bilevel", "coral", "irm", "mldg"], "draws": 2, "trials": 2, "steps": 20}
     local = mlir.benchmark("offset", **options).table
     elsewhere = {"MLIR_CACHE": str(tmp_path / "workers"), "OMP_NUM_THREADS": "1"}
-    where = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"}}
+    where = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+    }
     with distributed.LocalCluster(n_workers=2, threads_per_worker=1, env=elsewhere, **where) as cluster:
         victims, write = [next(iter(cluster.workers.values())).pid], store.write
 

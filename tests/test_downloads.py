@@ -44,22 +44,33 @@ def host(monkeypatch):
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     for name, known in catalog.KNOWN.items():
         address = known.host and f"http://127.0.0.1:{server.server_port}"
-        monkeypatch.setitem(catalog.KNOWN, name, replace(known, host=address, classes=2, rows=2 * len(known.domains) or 2))
+        monkeypatch.setitem(
+            catalog.KNOWN, name, replace(known, host=address, classes=2, rows=2 * len(known.domains) or 2)
+        )
     yield server
     server.shutdown()
 
 
 def picture(seed):
-    Image.fromarray(np.random.default_rng(seed).integers(0, 255, (64, 64, 3), dtype=np.uint8)).save(buffer := io.BytesIO(), "PNG")
+    Image.fromarray(np.random.default_rng(seed).integers(0, 255, (64, 64, 3), dtype=np.uint8)).save(
+        buffer := io.BytesIO(), "PNG"
+    )
     return buffer.getvalue()
 
 
 def serve_hub(host, name, domains):
-    rows = [{"image": {"bytes": picture(k), "path": None}, "domain": domains[k // 2], "label": k % 2} for k in range(2 * len(domains))]
+    rows = [
+        {"image": {"bytes": picture(k), "path": None}, "domain": domains[k // 2], "label": k % 2}
+        for k in range(2 * len(domains))
+    ]
     info = {"info": {"features": {"domain": {}, "label": {"names": ["dog", "cat"]}}}}
-    pq.write_table(pa.Table.from_pylist(rows).replace_schema_metadata({"huggingface": json.dumps(info)}), buffer := io.BytesIO())
+    pq.write_table(
+        pa.Table.from_pylist(rows).replace_schema_metadata({"huggingface": json.dumps(info)}), buffer := io.BytesIO()
+    )
     location = catalog.KNOWN[name].location
-    host.files[f"/api/datasets/{location}/tree/main?recursive=true"] = b'[{"path": "README.md"}, {"path": "data/train.parquet"}]'
+    host.files[f"/api/datasets/{location}/tree/main?recursive=true"] = (
+        b'[{"path": "README.md"}, {"path": "data/train.parquet"}]'
+    )
     host.files[f"/datasets/{location}/resolve/main/data/train.parquet"] = buffer.getvalue()
 
 
@@ -73,7 +84,13 @@ def test_a_hub_set_is_installed_and_then_known_by_name(name, host):
 
 
 @pytest.mark.parametrize(
-    "content, cause", [(None, "404"), (b"\n<!DOCTYPE html><p>Quota", "an HTML page"), (b"junk", "damaged"), ("few", "has 6 files, where 8")]
+    "content, cause",
+    [
+        (None, "404"),
+        (b"\n<!DOCTYPE html><p>Quota", "an HTML page"),
+        (b"junk", "damaged"),
+        ("few", "has 6 files, where 8"),
+    ],
 )
 def test_a_failure_names_its_cause_and_installs_nothing(content, cause, host):
     serve_hub(host, "pacs", "abc")

@@ -43,7 +43,9 @@ def test_the_state_holds_all_that_a_step_changes(method):
 @pytest.mark.parametrize("method", ALL)
 def test_cuda_graphs_agree_with_the_cpu(method):
     engine = trainer(method, [{}, {"lr": 0.01}], seeds=[0, 1], device="cuda")
-    assert_same({k: v.cpu() for k, v in engine.train().items()}, trainer(method, [{}, {"lr": 0.01}], seeds=[0, 1]).train(), 1e-6)
+    assert_same(
+        {k: v.cpu() for k, v in engine.train().items()}, trainer(method, [{}, {"lr": 0.01}], seeds=[0, 1]).train(), 1e-6
+    )
     assert engine.graphs
 
 
@@ -68,9 +70,14 @@ def test_the_same_methods_train_a_convolutional_embedding():
 
     y, d = np.arange(120) % 2, np.arange(120) // 40
     stripes = torch.tensor([1.0, -1.0]).repeat(6, 3)
-    x = torch.stack([stripes.T if label else stripes for label in y])[:, None] + torch.randn(120, 1, 6, 6, generator=torch.Generator().manual_seed(0)) / 2
+    x = (
+        torch.stack([stripes.T if label else stripes for label in y])[:, None]
+        + torch.randn(120, 1, 6, 6, generator=torch.Generator().manual_seed(0)) / 2
+    )
     for name in methods.DEFAULT:
-        engine = Trainer(methods.get(name), Convolution(), [Sources(x, y, d)] * 2, [settings(name, steps=40)] * 2, [0, 1])
+        engine = Trainer(
+            methods.get(name), Convolution(), [Sources(x, y, d)] * 2, [settings(name, steps=40)] * 2, [0, 1]
+        )
         before, w = engine.params["kernel"].detach().clone(), engine.train()
         guesses = engine.model.classify(w, engine.model.embed(w, type("Rows", (), {"x": x[None]}))[0]).argmax(1)
         assert (guesses.numpy() == y).mean() > 0.95 and not torch.equal(before, w["kernel"])
@@ -80,7 +87,11 @@ def test_the_same_methods_train_a_convolutional_embedding():
 def test_replacing_the_target_changes_no_weight(kind, columns):
     x, y, d = blobs(columns=columns)
     rng, keep = np.random.default_rng(1), d != 1
-    other = [np.r_[100 * rng.normal(size=(25, columns)), x[keep]], np.r_[rng.integers(-2, 9, 25) % 7, 2 * y[keep]], np.r_[[1] * 25, d[keep]]]
+    other = [
+        np.r_[100 * rng.normal(size=(25, columns)), x[keep]],
+        np.r_[rng.integers(-2, 9, 25) % 7, 2 * y[keep]],
+        np.r_[[1] * 25, d[keep]],
+    ]
     weights = []
     for data in (assemble("a", x, 2 * y, d, kind=kind), assemble("b", *other, kind=kind)):
         runs = mlir.sweep(data, target="1", seeds=1, steps=8).runs
@@ -122,5 +133,9 @@ def test_the_speed_baseline_learns_as_well_as_the_engine():
     part, s = sources(), settings("bilevel", steps=60, hidden=16)
     part.rows = part.rows.float()
     network = baseline.train(part, s, 0, torch.device("cpu"))
-    model = mlir.DomainGeneralizer(steps=60, settings={"batch": 12, "hidden": 16, "width": 4, "lr": 0.02}).fit(part.rows.numpy(), part.labels, part.source)
-    assert (network(part.rows).argmax(1).numpy() == part.labels).mean() == pytest.approx(model.score(part.rows.numpy(), part.labels), abs=0.06)
+    model = mlir.DomainGeneralizer(steps=60, settings={"batch": 12, "hidden": 16, "width": 4, "lr": 0.02}).fit(
+        part.rows.numpy(), part.labels, part.source
+    )
+    assert (network(part.rows).argmax(1).numpy() == part.labels).mean() == pytest.approx(
+        model.score(part.rows.numpy(), part.labels), abs=0.06
+    )

@@ -26,13 +26,19 @@ def test_it_works_in_a_grid_search_over_domains_and_returns_the_callers_labels()
 
 def test_a_saved_model_predicts_identically_in_a_new_process(tmp_path):
     x, y, d = blobs()
-    frame = pd.DataFrame(x, columns=list("abcde")).assign(ward=np.resize(["east", "west", None], 240)).mask(np.eye(240, 6, dtype=bool))
+    frame = (
+        pd.DataFrame(x, columns=list("abcde"))
+        .assign(ward=np.resize(["east", "west", None], 240))
+        .mask(np.eye(240, 6, dtype=bool))
+    )
     model = mlir.DomainGeneralizer("invariance", steps=20).fit(frame, 10 * y, domains=d)
     model.save(tmp_path / "model.safetensors")
     frame.iloc[:, ::-1].to_parquet(tmp_path / "rows.parquet")
     code = "import mlir_core as m, numpy as n, pandas as p; o, r = m.load_model('model.safetensors'), p.read_parquet('rows.parquet'); n.savez('out', o.predict(r), o.predict_proba(r))"
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
-    np.testing.assert_equal(list(np.load(tmp_path / "out.npz").values()), [model.predict(frame), model.predict_proba(frame)])
+    np.testing.assert_equal(
+        list(np.load(tmp_path / "out.npz").values()), [model.predict(frame), model.predict_proba(frame)]
+    )
 
 
 def test_misuse_is_explained(tmp_path):

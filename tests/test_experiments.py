@@ -35,11 +35,14 @@ def command(monkeypatch, *words):
 
 
 def test_sweep_writes_a_row_a_run_and_none_for_an_unused_factor(monkeypatch, tmp_path):
-    words = "sweep --data Moons --target c,D --alpha 0.1,1 --gamma 0,2,2.0 --seeds 2 --steps 10 --out".split()
+    words = ["sweep", "--data", "Moons", "--target", "c,D", "--alpha", "0.1,1", "--gamma", "0,2,2.0", "--seeds", "2", "--steps", "10", "--out"]
     assert command(monkeypatch, *words, tmp_path / "out.csv") == 0
     table = pd.read_csv(tmp_path / "out.csv")
     assert table.groupby("method").size().to_dict() == {"erm": 4, "invariance": 8, "bilevel": 16}
-    assert table[table["method"] == "erm"]["alpha"].isna().all() and table[table["method"] != "bilevel"]["gamma"].isna().all()
+    assert (
+        table[table["method"] == "erm"]["alpha"].isna().all()
+        and table[table["method"] != "bilevel"]["gamma"].isna().all()
+    )
     assert table.filter(regex="accuracy|discrepancy").stack().between(0, 1).all() and set(table["status"]) == {"ok"}
 
 
@@ -148,7 +151,9 @@ def test_a_benchmark_announces_resumes_and_shares_runs_between_rules(trained, mo
     results["leave-one-out"] = mlir.benchmark("moons", selection="leave-one-out", **options)
     assert len(trained) == 48 + 6 * 12  # each pair of held-out domains once, not once for each as target
     for rule, result in results.items():
-        assert len(result.table) == 16 and set(result.table["selection"]) == {rule} and rule in result.summary().columns[0]
+        assert (
+            len(result.table) == 16 and set(result.table["selection"]) == {rule} and rule in result.summary().columns[0]
+        )
     own = results["source"].table.query("method == 'erm'").groupby("trial")["target_accuracy"].mean()
     assert results["source"].summary()["Average"][0] == f"{100 * own.mean():.1f} ± {100 * abs(own[0] - own[1]) / 2:.1f}"
 
@@ -156,10 +161,23 @@ def test_a_benchmark_announces_resumes_and_shares_runs_between_rules(trained, mo
 def test_the_first_draw_is_the_default_and_the_paper_preset_is_table_1():
     card = mlir.load("digits").card
     assert protocol.drawn(card, "bilevel", 2, 0)["lr"] == 3e-3
-    assert protocol.drawn(card, "bilevel", 1, 4)["lr"] == protocol.drawn(card, "erm", 1, 4)["lr"] != protocol.drawn(card, "erm", 2, 4)["lr"]
+    assert (
+        protocol.drawn(card, "bilevel", 1, 4)["lr"]
+        == protocol.drawn(card, "erm", 1, 4)["lr"]
+        != protocol.drawn(card, "erm", 2, 4)["lr"]
+    )
     draws = pd.DataFrame(protocol.drawn(card, "bilevel", 0, draw, "paper") for draw in range(60))
-    assert draws.loc[0, ["steps", "batch", "lr", "m", "meta_test_steps", "beta1"]].tolist() == [5000, 32, 5e-5, 5, 15, 0.5]
-    assert set(draws["m"]) == {5, 10, 15} and draws["batch"].between(8, 45).all() and draws["alpha"].between(0.1, 10).all()
+    assert draws.loc[0, ["steps", "batch", "lr", "m", "meta_test_steps", "beta1"]].tolist() == [
+        5000,
+        32,
+        5e-5,
+        5,
+        15,
+        0.5,
+    ]
+    assert (
+        set(draws["m"]) == {5, 10, 15} and draws["batch"].between(8, 45).all() and draws["alpha"].between(0.1, 10).all()
+    )
 
 
 def test_uneven_domains_a_lone_row_and_a_class_that_only_the_target_has():
@@ -172,7 +190,9 @@ def test_uneven_domains_a_lone_row_and_a_class_that_only_the_target_has():
 
 def test_exports_keep_text_as_text():
     x, y, d = blobs(domains=3)
-    table = mlir.sweep(assemble("x", x, y, np.array(["=1+1", "<b>x</b>", "$x$_|"])[d]), method="erm", seeds=1, steps=2).table
+    table = mlir.sweep(
+        assemble("x", x, y, np.array(["=1+1", "<b>x</b>", "$x$_|"])[d]), method="erm", seeds=1, steps=2
+    ).table
     assert "'=1+1" in exports.to_csv(table) and ",=" not in exports.to_csv(table)
     assert r"\<b\>x\</b\>" in exports.to_markdown(table) and r"\$x\$\_\|" in exports.to_markdown(table)
     assert r"\$x\$\_\textbar{}" in exports.to_latex(table)
@@ -181,7 +201,10 @@ def test_exports_keep_text_as_text():
 def test_the_figures_that_pacs_features_must_show(shared):
     data = mlir.load(shared / "pacs-resnet18.npz")
     means = mlir.sweep(data, seeds=1).table.groupby("method").mean(numeric_only=True)
-    alone = [mlir.sweep(data, method="bilevel", alpha=a, gamma=1 - a, seeds=1).table["source_discrepancy"].mean() for a in (0, 1)]
+    alone = [
+        mlir.sweep(data, method="bilevel", alpha=a, gamma=1 - a, seeds=1).table["source_discrepancy"].mean()
+        for a in (0, 1)
+    ]
     assert means["target_accuracy"]["erm"] >= 0.66 and np.ptp(means["target_accuracy"]) < 0.02
     assert max(means["source_discrepancy"].drop("erm")) < 0.7 * means["source_discrepancy"]["erm"]
     assert max(alone) < means["source_discrepancy"]["erm"] - 0.05

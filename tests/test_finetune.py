@@ -52,7 +52,10 @@ def test_the_estimate_comes_first_and_out_of_memory_says_what_to_lower(data, mon
 
 
 def test_restyling_swaps_channel_statistics_and_keeps_content():
-    maps = torch.randn(2, 3, 9, 9, generator=torch.Generator().manual_seed(0)) * torch.tensor([1.0, 5]).view(2, 1, 1, 1) + 2
+    maps = (
+        torch.randn(2, 3, 9, 9, generator=torch.Generator().manual_seed(0)) * torch.tensor([1.0, 5]).view(2, 1, 1, 1)
+        + 2
+    )
     new = sagnet.restyled(maps, torch.tensor([1, 0]), torch.tensor([1.0, 0]))
     torch.testing.assert_close(torch.std_mean(new[0], (1, 2)), torch.std_mean(maps[1], (1, 2)), atol=1e-3, rtol=0)
     torch.testing.assert_close(*map(torch.nn.functional.instance_norm, (new, maps)), atol=1e-3, rtol=0)

@@ -17,7 +17,9 @@ def read(path):
 @pytest.fixture
 def extracted(monkeypatch):
     rows, real = [], backbones.Pixels.__getitem__
-    monkeypatch.setattr(backbones.Pixels, "__getitem__", lambda self, row: rows.append(self.files[row]) or real(self, row))
+    monkeypatch.setattr(
+        backbones.Pixels, "__getitem__", lambda self, row: rows.append(self.files[row]) or real(self, row)
+    )
     return rows
 
 
@@ -32,14 +34,26 @@ def test_folders_share_one_class_index_and_report_what_is_odd(tmp_path):
     card = read(tmp_path / "set").card
     assert card.class_names == ["cat", "dog", "fox"] and card.counts == [[1, 1, 0], [0, 1, 1], [1, 1, 0]]
     notes = "\n".join(card.notes)
-    for part in ["Skipped 4", "cut.jpg (truncated", "empty.png (empty", "text.jpg (not an image", "Dog = dog", "b has no cat", "Identical images"]:
+    for part in [
+        "Skipped 4",
+        "cut.jpg (truncated",
+        "empty.png (empty",
+        "text.jpg (not an image",
+        "Dog = dog",
+        "b has no cat",
+        "Identical images",
+    ]:
         assert part in notes
 
 
-@pytest.mark.parametrize("mode, suffix", [("L", "png"), ("P", "gif"), ("RGBA", "png"), ("CMYK", "jpg"), ("I;16", "png")])
+@pytest.mark.parametrize(
+    "mode, suffix", [("L", "png"), ("P", "gif"), ("RGBA", "png"), ("CMYK", "jpg"), ("I;16", "png")]
+)
 def test_every_mode_opens_as_the_same_grey(mode, suffix, tmp_path):
     grey = Image.new("L", (8, 8), 102)
-    (Image.fromarray(np.full((8, 8), 102 * 257, np.uint16)) if mode == "I;16" else grey.convert(mode)).save(tmp_path / f"x.{suffix}")
+    (Image.fromarray(np.full((8, 8), 102 * 257, np.uint16)) if mode == "I;16" else grey.convert(mode)).save(
+        tmp_path / f"x.{suffix}"
+    )
     np.testing.assert_allclose(images.open_image(tmp_path / f"x.{suffix}"), np.full((8, 8, 3), 102), atol=2)
 
 
@@ -59,7 +73,9 @@ def test_a_zip_and_a_listing_equal_the_folder(image_folder, tmp_path):
     lines = [f"{file.relative_to(tmp_path)};{file.parts[-3]};{file.parts[-2]}" for file in files]
     (tmp_path / "list.csv").write_text("\n".join(["File;Domain;Label", *lines]))
     cards = [read(path).card for path in (image_folder, tmp_path / "pets.zip", tmp_path / "list.csv")]
-    assert len({card.fingerprint for card in cards}) == 1 and not any("Skipped" in note for c in cards for note in c.notes)
+    assert len({card.fingerprint for card in cards}) == 1 and not any(
+        "Skipped" in note for c in cards for note in c.notes
+    )
 
 
 @pytest.mark.parametrize("name", ["../../escaped.txt", "a\\..\\..\\..\\escaped.txt"])
@@ -118,5 +134,7 @@ def test_a_saved_model_classifies_image_files_as_its_run_did(image_folder, tiny_
 def test_features_agree_with_the_reference(backbone, shared):
     album, reference = images.from_folder(shared / "pacs-sample", "sample"), np.load(shared / f"pacs-{backbone}.npz")
     ours = backbones.extract(album.files[::40], album.hashes[::40], backbone).astype(float)
-    theirs = reference["features"][[reference["paths"].tolist().index(path) for path in album.data.paths[::40]]].astype(float)
+    theirs = reference["features"][[reference["paths"].tolist().index(path) for path in album.data.paths[::40]]].astype(
+        float
+    )
     assert ((ours * theirs).sum(1) / np.linalg.norm(ours, axis=1) / np.linalg.norm(theirs, axis=1)).min() > 0.999

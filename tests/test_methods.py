@@ -70,7 +70,11 @@ def test_the_embedding_climbs_the_loss_that_the_discriminator_descends(method):
         logits, total, weights = layer(d, "out", layer(d, "hidden", embed(w, x)).relu()), 0, 0
         for k, i in np.ndindex(*y.shape):
             heads = logits[k, i].view(-1, 3)
-            used, weight = (heads[[y[k, i].item(), -1], :], 1 / (y[k] == y[k, i]).sum().item()) if method == "cdann" else (heads, 1)
+            used, weight = (
+                (heads[[y[k, i].item(), -1], :], 1 / (y[k] == y[k, i]).sum().item())
+                if method == "cdann"
+                else (heads, 1)
+            )
             total, weights = total - weight * used.log_softmax(1)[:, k].mean(), weights + weight
         return total / weights
 
@@ -133,7 +137,9 @@ def test_every_method_at_its_defaults_is_within_five_points_of_erm(name, request
     from mlir_core import experiments, planning, runcache
 
     data = mlir.load(name if name == "digits" else request.getfixturevalue("shared") / name)
-    plan = planning.sweep(data.card, method=[m for m in methods.available(data.card) if hasattr(methods.get(m), "version")], seeds=1)
+    plan = planning.sweep(
+        data.card, method=[m for m in methods.available(data.card) if hasattr(methods.get(m), "version")], seeds=1
+    )
     runcache.ensure([(data, spec) for _, spec in plan])
     means = experiments.collect(data.card, plan, None).table.groupby("method")["target_accuracy"].mean()
     assert len(means) >= 15 and means["erm"] > 0.65
@@ -143,9 +149,13 @@ def test_every_method_at_its_defaults_is_within_five_points_of_erm(name, request
 def test_the_documented_one_file_method_runs_and_editing_it_retrains(tmp_path):
     page = (Path(__file__).parents[1] / "docs" / "extending.md").read_text(encoding="utf-8")
     code, file, outputs = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], tmp_path / "vrex.py", []
-    command = "sweep --data offset --target D --method vrex --seeds 1 --steps 40 --out".split()
+    command = ["sweep", "--data", "offset", "--target", "D", "--method", "vrex", "--seeds", "1", "--steps", "40", "--out"]
     for text in (code, code.replace(".var(1)", ".std(1)")):
         file.write_text(text, encoding="utf-8")
-        subprocess.run([sys.executable, "-m", "mlir_core", *command, tmp_path / "out.csv"], env=os.environ | {"MLIR_METHODS": str(file)}, check=True)
+        subprocess.run(
+            [sys.executable, "-m", "mlir_core", *command, tmp_path / "out.csv"],
+            env=os.environ | {"MLIR_METHODS": str(file)},
+            check=True,
+        )
         outputs.append((tmp_path / "out.csv").read_text())
     assert "vrex,,,0,ok" in outputs[0] and outputs[0] != outputs[1]

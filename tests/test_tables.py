@@ -12,8 +12,14 @@ from mlir_core import loading
 @pytest.fixture
 def frame():
     x, y, d = blobs(domains=3, classes=2, rows=20, columns=2)
-    columns = {"Clinic": np.array(["Zürich", "NA", "Lyon"])[d], "age": x[:, 0].round(2), "dose": (1000 * x[:, 1]).round(1)}
-    frame = pd.DataFrame(columns | {"ward": np.resize(["east", "west", "north"], 60), "fixed": 1, "Ill": np.array(["no", "yes"])[y]})
+    columns = {
+        "Clinic": np.array(["Zürich", "NA", "Lyon"])[d],
+        "age": x[:, 0].round(2),
+        "dose": (1000 * x[:, 1]).round(1),
+    }
+    frame = pd.DataFrame(
+        columns | {"ward": np.resize(["east", "west", "north"], 60), "fixed": 1, "Ill": np.array(["no", "yes"])[y]}
+    )
     frame.loc[3, "age"] = np.nan
     return frame
 
@@ -103,7 +109,10 @@ def test_a_category_and_gaps_in_the_target_change_no_weight(frame, tmp_path):
 
     other = frame.copy()
     other.loc[other["Clinic"] == "Lyon", ["ward", "age", "fixed"]] = ["annex", np.nan, 7]
-    runs = [mlir.sweep(load(saved(tmp_path, csv(f))), target="lyon", method="bilevel", seeds=1, steps=5).runs[0] for f in (frame, other)]
+    runs = [
+        mlir.sweep(load(saved(tmp_path, csv(f))), target="lyon", method="bilevel", seeds=1, steps=5).runs[0]
+        for f in (frame, other)
+    ]
     np.testing.assert_equal(*(store.require("weights", run.spec.key).arrays for run in runs))
 
 

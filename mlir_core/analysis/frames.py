@@ -34,7 +34,9 @@ def compute(jobs: list[tuple[Domains, Spec]], device: torch.device) -> list[Entr
         # Checkpoints take the place of the run axis.
         weights = {name: torch.tensor(value) for name, value in store.require("weights", spec.key).arrays.items()}
         x = preprocessing.apply(store.require("preprocessing", spec.split_key).arrays, grid(data))
-        chance = linear(weights, "classifier", Embedding.embed(weights, Rows(x[None]))[0]).softmax(1)[:, 1].nan_to_num(0.5)
+        chance = (
+            linear(weights, "classifier", Embedding.embed(weights, Rows(x[None]))[0]).softmax(1)[:, 1].nan_to_num(0.5)
+        )
 
         run = store.require("embeddings", spec.key)
         shown = np.concatenate([np.flatnonzero(run["domains"] == k)[:SHOWN] for k in np.unique(run["domains"])])
@@ -42,7 +44,9 @@ def compute(jobs: list[tuple[Domains, Spec]], device: torch.device) -> list[Entr
         views = _views(z, np.nan_to_num(run["classifier"]), np.isin(run["domains"][shown], spec.sources))
         regions = (100 * chance).round().view(-1, GRID, GRID).numpy().astype(np.uint8)
         points = (120 * views / z.shape[1] ** 0.5).clip(-127, 127).round().astype(np.int8)
-        entries.append(Entry({"steps": run.meta["steps"]}, {"regions": regions, "points": points, "rows": run["rows"][shown]}))
+        entries.append(
+            Entry({"steps": run.meta["steps"]}, {"regions": regions, "points": points, "rows": run["rows"][shown]})
+        )
     return entries
 
 

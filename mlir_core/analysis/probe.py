@@ -84,7 +84,10 @@ def contests(labels: np.ndarray, domains: np.ndarray, count: int, weighted: bool
         sides = (split[a][half], split[b][half]) if a != b else halves(split[a][half], labels)
         sizes = [np.bincount(labels[side], minlength=labels.max() + 1) for side in sides]
         shared = (sizes[0] > 0) & (sizes[1] > 0)
-        weights = [(shared / np.maximum(size, 1) if weighted else size * 0 + 1)[labels[side]] for side, size in zip(sides, sizes)]
+        weights = [
+            (shared / np.maximum(size, 1) if weighted else size * 0 + 1)[labels[side]]
+            for side, size in zip(sides, sizes)
+        ]
         if weights[0].any() and weights[1].any():
             used = slice(len(sides[0]) + len(sides[1]))
             rows[half, a, b, used] = np.concatenate(sides)
@@ -95,7 +98,9 @@ def contests(labels: np.ndarray, domains: np.ndarray, count: int, weighted: bool
 def matrices(runs: list[Entry], count: int, weighted: bool = True, device: str | torch.device = "cpu") -> np.ndarray:
     """[runs, checkpoints, count, count], for `embeddings` entries of one shape. NaN where no rows can be compared."""
     keys = [run["labels"].tobytes() + run["domains"].tobytes() for run in runs]
-    plans = {key: contests(run["labels"], run["domains"], count, weighted) for key, run in dict(zip(keys, runs)).items()}
+    plans = {
+        key: contests(run["labels"], run["domains"], count, weighted) for key, run in dict(zip(keys, runs)).items()
+    }
     longest = max(plan[0].shape[2] for plan in plans.values())
     rows, shares = (
         torch.tensor(np.concatenate([_padded(plans[key][part], longest) for key in keys], 1), device=device)

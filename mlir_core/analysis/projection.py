@@ -41,7 +41,9 @@ def nearest_sources(z: np.ndarray, is_source: np.ndarray) -> np.ndarray:
     return candidates[np.argsort(distance, 1)[:, : min(NEIGHBOURS, len(candidates) - 1)]]
 
 
-def compute(jobs: list[tuple[Domains, Spec]], device: torch.device, kind: str, perplexity: int, inputs: bool) -> list[Entry]:
+def compute(
+    jobs: list[tuple[Domains, Spec]], device: torch.device, kind: str, perplexity: int, inputs: bool
+) -> list[Entry]:
     entries = []
     for data, spec in jobs:
         run, count = store.require("embeddings", spec.key), len(data.card.domain_names)
@@ -50,7 +52,12 @@ def compute(jobs: list[tuple[Domains, Spec]], device: torch.device, kind: str, p
         if inputs:
             state = store.require("preprocessing", spec.split_key).arrays
             z = import_module(data.card.embedding).inputs(data, rows, state, spec.settings).flatten(1).numpy()
-        arrays = {"xy": (1000 * project(z, is_source, kind, perplexity)).round().astype(np.int16), "rows": rows.astype(np.int32)}
+        arrays = {
+            "xy": (1000 * project(z, is_source, kind, perplexity)).round().astype(np.int16),
+            "rows": rows.astype(np.int32),
+        }
         arrays |= {"neighbours": nearest_sources(z, is_source).astype(np.int16)}
-        entries.append(Entry(arrays=arrays | {name: run[name][shown].astype(np.int16) for name in ("labels", "domains")}))
+        entries.append(
+            Entry(arrays=arrays | {name: run[name][shown].astype(np.int16) for name in ("labels", "domains")})
+        )
     return entries

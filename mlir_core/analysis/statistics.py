@@ -35,7 +35,9 @@ def paired(table: pd.DataFrame, metrics: Sequence[str], against: str | None = No
     for metric, (base, method) in itertools.product(metrics, list(pairs)):
         by_seed = (wide[metric, method] - wide[metric, base]).groupby(unit).mean().dropna()
         mean, margin = interval(by_seed)
-        finding = TOO_FEW if np.isnan(margin) else TIE if abs(mean) <= margin + 1e-12 else "higher" if mean > 0 else "lower"
+        finding = (
+            TOO_FEW if np.isnan(margin) else TIE if abs(mean) <= margin + 1e-12 else "higher" if mean > 0 else "lower"
+        )
         rows.append((metric, method, base, mean, mean - margin, mean + margin, len(by_seed), finding))
     return pd.DataFrame(rows, columns=["metric", "method", "against", "difference", "low", "high", "seeds", "finding"])
 

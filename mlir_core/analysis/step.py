@@ -51,11 +51,19 @@ def watch(data: Domains, spec: Spec, step: int) -> Entry:
         z, z_grid = seen["climb"]["z"], embedding.embed(before, grid)[0]
         right = (method.adversaries.logits(z)[0].argmax(1).view(-1, *batch.y.shape[1:]) == batch.y[0]).float().mean(2)
         nudged = moved(outer["adapted"], outer["grads"], -0.01 / meta_gradient.norm().clamp(min=1e-9)[None])
-        places = {"psi": z, "adapted": outer["z"], "nudged": embedding.embed(nudged, batch)[0], "after": embedding.embed(after, batch)[0]}
+        places = {
+            "psi": z,
+            "adapted": outer["z"],
+            "nudged": embedding.embed(nudged, batch)[0],
+            "after": embedding.embed(after, batch)[0],
+        }
         axes = torch.linalg.svd((z[0] - z[0].mean(1, keepdim=True)).nan_to_num(), full_matrices=False).U[:, :2]
         shown = np.arange(z.shape[2]).reshape(batch.y.shape[1:])[:, :SHOWN].ravel()
         arrays = {name: (value[0].T @ axes)[shown].numpy() for name, value in places.items()}
-        logits = {"adversaries": method.adversaries.logits(z_grid)[0], "regions": trainer.model.classify(before, z_grid)}
+        logits = {
+            "adversaries": method.adversaries.logits(z_grid)[0],
+            "regions": trainer.model.classify(before, z_grid),
+        }
         logits["regions_after"] = trainer.model.classify(after, embedding.embed(after, grid)[0])
         for name, value in logits.items():
             # An adversary is never sure, as its weights are bounded: show its decisions, not its confidence.

@@ -58,10 +58,14 @@ class Lane:
 
     def warm(self) -> subprocess.Popen[str]:
         if self.process is None or self.process.poll() is not None:
-            path = os.pathsep.join(filter(None, [str(store.PACKAGE.parent) * (not store.INSTALLED), os.environ.get("PYTHONPATH")]))
+            path = os.pathsep.join(
+                filter(None, [str(store.PACKAGE.parent) * (not store.INSTALLED), os.environ.get("PYTHONPATH")])
+            )
             environment = {**os.environ, "OMP_NUM_THREADS": str(self.threads), "PYTHONPATH": path}
             command = [sys.executable, "-P", "-m", "mlir_core.background.worker"]
-            self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8", env=environment)
+            self.process = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8", env=environment
+            )
         return self.process
 
     def perform(self, tasks: list[Task]) -> str:

@@ -44,7 +44,9 @@ class Embedding:
     def connectivity(self, params: Params, series: torch.Tensor) -> torch.Tensor:
         """Each region's series [R, N, V, k] → [R, N, V, V]."""
         own = {name: params[name][:, None] for name in ("gain", "sharpness", "blend", "gate")}
-        vectors = _unit(series * (4 * own["gain"][:, :, None]).exp())  # the encoder: a learnt filter of the time courses
+        vectors = _unit(
+            series * (4 * own["gain"][:, :, None]).exp()
+        )  # the encoder: a learnt filter of the time courses
         attention = (vectors * 4 * own["sharpness"][..., None].exp() @ vectors.mT).softmax(3)
         vectors = _unit(vectors + (0.1 + own["blend"][..., None]) * (attention @ vectors))
         vectors = vectors * (10 * own["gate"]).sigmoid()  # how much each region takes part in the graph

@@ -34,5 +34,13 @@ def as_domains(name: str, rows: np.ndarray, patient: Sequence[Any], sites: Seque
     recipe |= {"batch": 2 * max(4, 64 // max(1, len(set(sites)) - 1)), "average": True}
     labels, cost = np.where(patient, PATIENT, CONTROL), 2e-8 * rows.shape[1] ** 2
     return assemble(
-        name, rows, labels, sites, kind="scans", recipe=recipe, embedding="mlir_core.brain.graph", row_seconds=cost, **details
+        name,
+        rows,
+        labels,
+        sites,
+        kind="scans",
+        recipe=recipe,
+        embedding="mlir_core.brain.graph",
+        row_seconds=cost,
+        **details,
     )

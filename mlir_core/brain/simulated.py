@@ -32,4 +32,6 @@ def study() -> Domains:
                     series[:, edge] += np.sqrt(2 * effect) * rng.normal(size=(length, 1))
             rows.append(scans.row(series))
     sites = [f"site {'ABCDEF'[site]}" for site in range(SITES) for _ in range(SUBJECTS)]
-    return scans.as_domains("brains", np.stack(rows), [k % 2 for k in range(len(rows))], sites, content=["brains", VERSION])
+    return scans.as_domains(
+        "brains", np.stack(rows), [k % 2 for k in range(len(rows))], sites, content=["brains", VERSION]
+    )

@@ -34,7 +34,10 @@ def table(card: Card, plan: planning.Plan) -> pd.DataFrame:
         if run is None or entry is None or run.status != "ok":
             continue
         network = {"accuracy": run.curves["target_accuracy"][-1], "auc": float(run.auc[target])}
-        for method, prefix, scores in ((spec.method, "", network), (RIDGE, "pearson_", entry.meta["ridge"][str(target)])):
+        for method, prefix, scores in (
+            (spec.method, "", network),
+            (RIDGE, "pearson_", entry.meta["ridge"][str(target)]),
+        ):
             overlap = entry[f"{prefix}dice"].astype(float)
             row = {"target": card.domain_names[target], "method": method, "seed": spec.seed, **scores}
             row["agreement"] = overlap[np.triu_indices(len(overlap), 1)].mean()

@@ -23,10 +23,14 @@ class XGSettings(SiteSplitSettings):
 def explanation(connectivity: Tensor, y: Tensor) -> Tensor:
     """|patients' mean − controls' mean| for each edge, scaled into (0, 1). [..., n, V, V] and [..., n] → [..., edges]."""
     patient = (y == 1).to(connectivity.dtype)
-    share = patient / patient.sum(-1, keepdim=True).clamp(min=1) - (1 - patient) / (1 - patient).sum(-1, keepdim=True).clamp(min=1)
+    share = patient / patient.sum(-1, keepdim=True).clamp(min=1) - (1 - patient) / (1 - patient).sum(
+        -1, keepdim=True
+    ).clamp(min=1)
     regions = connectivity.shape[-1]
     first, second = torch.triu_indices(regions, regions, 1, device=y.device)
-    difference = (share[..., None, :] @ connectivity.flatten(-2))[..., 0, :].index_select(-1, first * regions + second).abs()
+    difference = (
+        (share[..., None, :] @ connectivity.flatten(-2))[..., 0, :].index_select(-1, first * regions + second).abs()
+    )
     return 1e-4 + (1 - 2e-4) * difference / (difference.amax(-1, keepdim=True) + 1e-12)
 
 
@@ -46,7 +50,11 @@ class SiteSplitXG(SiteSplit):
 
     @classmethod
     def caveat(cls, sources: int) -> str:
-        return "" if sources > 2 else "With two sources the outer set is one site, so XG has no two explanations to compare."
+        return (
+            ""
+            if sources > 2
+            else "With two sources the outer set is one site, so XG has no two explanations to compare."
+        )
 
     def meta_penalty(self, extras: dict[str, Tensor], outer: Batch) -> Tensor:
         sites = outer.y.shape[1]

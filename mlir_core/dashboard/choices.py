@@ -57,10 +57,14 @@ def origin_in_url() -> Origin:
         file = store.folder() / "uploads" / token / name
         mine = data in st.session_state.get("uploads", {}).values() or not work.classroom()
         if not (mine and token.isalnum() and Path(name).name == name and file.is_file()):
-            raise InputError("That upload is not available here. Choose a data set, or upload the file again on the Data page.")
+            raise InputError(
+                "That upload is not available here. Choose a data set, or upload the file again on the Data page."
+            )
         data = str(file)
     elif work.classroom() and data.lower() not in [*loading.BUILT_IN, *catalog.KNOWN]:
-        raise InputError("This shared server opens its own data sets and your uploads, but no paths. Choose a data set.")
+        raise InputError(
+            "This shared server opens its own data sets and your uploads, but no paths. Choose a data set."
+        )
     if work.classroom() and backbone not in BACKBONES:
         raise InputError(f"This shared server offers these backbones: {', '.join(BACKBONES)}.")
     columns = url.get("domain_column") or None, url.get("label_column") or None
@@ -76,11 +80,17 @@ def data_selector() -> None:
     current = url.get("data") or "moons"
     options = list(dict.fromkeys([*loading.BUILT_IN, *here, *st.session_state.get("uploads", {}).values(), current]))
     about = builtin.ABOUT.get(current, "") + " Your own data come in through More → Data."
-    url.bind(st.selectbox, "Data set", "data", current, TIED_TO_DATA, options=options, format_func=data_title, help=about)
+    url.bind(
+        st.selectbox, "Data set", "data", current, TIED_TO_DATA, options=options, format_func=data_title, help=about
+    )
 
 
 def hide_switch() -> bool:
-    return url.toggle("Hide the target", "hide", help="Hides all that is measured on the target, so that you can choose a setting without peeking.")
+    return url.toggle(
+        "Hide the target",
+        "hide",
+        help="Hides all that is measured on the target, so that you can choose a setting without peeking.",
+    )
 
 
 def sidebar() -> Choices:
@@ -91,14 +101,39 @@ def sidebar() -> Choices:
     if card.backbone if card else origin.name not in loading.BUILT_IN:
         with st.sidebar:
             options = list(dict.fromkeys([*BACKBONES, backbone]))
-            url.bind(st.selectbox, "Backbone", "backbone", backbone, options=options, accept_new_options=not work.classroom(), help=GLOSSARY["backbone"])
+            url.bind(
+                st.selectbox,
+                "Backbone",
+                "backbone",
+                backbone,
+                options=options,
+                accept_new_options=not work.classroom(),
+                help=GLOSSARY["backbone"],
+            )
     card = card or work.card(origin)
     with st.sidebar:
         left, right = st.columns([5, 3], gap="xsmall")
         names = card.domain_names
-        target = url.choice(left.selectbox, "Held-out domain", "target", [*names, EACH], names[-1], resets=["point"], format_func=lambda name: "Each in turn" if name == EACH else name, help=GLOSSARY["target"])
-        seeds = url.choice(right.selectbox, "Seeds", "seeds", range(1, 21), 3 if card.kind == "scans" else 5, help=GLOSSARY["seed"])
-        chosen = url.several("Methods", "methods", methods.available(card), methods.DEFAULT, format_func=lambda name: methods.get(name).title)
+        target = url.choice(
+            left.selectbox,
+            "Held-out domain",
+            "target",
+            [*names, EACH],
+            names[-1],
+            resets=["point"],
+            format_func=lambda name: "Each in turn" if name == EACH else name,
+            help=GLOSSARY["target"],
+        )
+        seeds = url.choice(
+            right.selectbox, "Seeds", "seeds", range(1, 21), 3 if card.kind == "scans" else 5, help=GLOSSARY["seed"]
+        )
+        chosen = url.several(
+            "Methods",
+            "methods",
+            methods.available(card),
+            methods.DEFAULT,
+            format_func=lambda name: methods.get(name).title,
+        )
         left, right = st.columns(2)
         with left:
             alpha = url.stepped("α", "alpha", planning.FACTORS, 1.0, help=GLOSSARY["α"])
@@ -116,9 +151,15 @@ def fine_tuned(c: Choices) -> tuple[Choices, planning.Plan]:
     recipes: dict[str, planning.Plan] = {}
     for spec in sorted(runcache.listed(card), key=lambda spec: (spec.seed, methods.available().index(spec.method))):
         s, held_out = spec.settings, [k for k in range(len(card.domain_names)) if k not in spec.sources]
-        wanted = spec.method in [*c.methods, "sagnet"] and (s.get("alpha", c.alpha), s.get("gamma", c.gamma)) == (c.alpha, c.gamma)
+        wanted = spec.method in [*c.methods, "sagnet"] and (s.get("alpha", c.alpha), s.get("gamma", c.gamma)) == (
+            c.alpha,
+            c.gamma,
+        )
         if wanted and len(held_out) == 1 and card.domain_names[held_out[0]] in c.targets:
-            name = f"{s['steps']} steps, {s['image_size']} px, batch {s['batch']}, rate {s['lr']:g}" + ", averaged" * s["average"]
+            name = (
+                f"{s['steps']} steps, {s['image_size']} px, batch {s['batch']}, rate {s['lr']:g}"
+                + ", averaged" * s["average"]
+            )
             recipes.setdefault(name, []).append((held_out[0], spec))
     complete = [name for name, plan in recipes.items() if len({target for target, _ in plan}) == len(c.targets)]
     if not complete:

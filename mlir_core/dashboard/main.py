@@ -14,7 +14,13 @@ from mlir_core.exports import markdown_text
 
 PAGES = {
     "": {"playground": "Playground", "compare": "Compare", "sweep": "Sweep", "features": "Features"},
-    "More": {"geometry": "Geometry", "benchmark": "Benchmark", "data": "Data", "brain": "Brain scans", "glossary": "Glossary"},
+    "More": {
+        "geometry": "Geometry",
+        "benchmark": "Benchmark",
+        "data": "Data",
+        "brain": "Brain scans",
+        "glossary": "Glossary",
+    },
 }
 STYLE = """<style>
 [data-testid=stMainBlockContainer] {padding: 3.2rem 2rem 2rem}

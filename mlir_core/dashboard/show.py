@@ -28,7 +28,9 @@ def identities(runs: Iterable[Run]) -> list[Any]:
     return [(run.spec.key, run.target, run.precomputed, run.dataset, run.domains) for run in runs]
 
 
-def figure(name: str, build: Callable[[], Any], depends_on: Any, reading: str, on_click: Callable[[Any], None] | None = None) -> None:
+def figure(
+    name: str, build: Callable[[], Any], depends_on: Any, reading: str, on_click: Callable[[Any], None] | None = None
+) -> None:
     """`on_click` gets the clicked point's custom data."""
     drawn, key = remembered(build, name, depends_on), f"figure {name}"
 
@@ -38,12 +40,21 @@ def figure(name: str, build: Callable[[], Any], depends_on: Any, reading: str, o
             data = points[-1]["customdata"]
             on_click(list(data.values()) if isinstance(data, dict) else data)
 
-    config = {"displaylogo": False, "modeBarButtonsToRemove": ["lasso2d", "select2d"], "toImageButtonOptions": {"filename": name, "scale": 2}}
+    config = {
+        "displaylogo": False,
+        "modeBarButtonsToRemove": ["lasso2d", "select2d"],
+        "toImageButtonOptions": {"filename": name, "scale": 2},
+    }
     clicks: dict[str, Any] = {"on_select": clicked, "selection_mode": "points"} if on_click else {}
     st.plotly_chart(drawn, key=key, config=config, height=drawn.layout.height, **clicks)
     with st.container(horizontal=True, vertical_alignment="top"):
         st.caption(reading, width="stretch")
-        _download("Figure", lambda: drawn.to_html(auto_play=False), f"{name}.html", "An interactive page. For a PNG, use the camera over the figure.")
+        _download(
+            "Figure",
+            lambda: drawn.to_html(auto_play=False),
+            f"{name}.html",
+            "An interactive page. For a PNG, use the camera over the figure.",
+        )
 
 
 def table(name: str, frame: pd.DataFrame, reading: str = "", formats: Sequence[str] = ("csv",), **options: Any) -> None:
@@ -59,7 +70,16 @@ def downloads(name: str, frame: pd.DataFrame, formats: Sequence[str] = ("csv",),
 
 
 def _download(label: str, content: Callable[[], str], file: str, help: str | None = None) -> None:
-    st.download_button(label, content, file, key=f"download {file}", on_click="ignore", type="tertiary", icon=":material/download:", help=help)
+    st.download_button(
+        label,
+        content,
+        file,
+        key=f"download {file}",
+        on_click="ignore",
+        type="tertiary",
+        icon=":material/download:",
+        help=help,
+    )
 
 
 def without_target(frame: pd.DataFrame, hide: bool) -> pd.DataFrame:

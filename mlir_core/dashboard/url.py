@@ -55,7 +55,9 @@ def reject(name: str) -> None:
     put(**{name: None})
 
 
-def bind(widget: Callable[..., Any], label: str, name: str, value: Any, resets: Sequence[str] = (), **options: Any) -> Any:
+def bind(
+    widget: Callable[..., Any], label: str, name: str, value: Any, resets: Sequence[str] = (), **options: Any
+) -> Any:
     """Show a widget at `value`. A change goes to the URL, and clears the parameters that depended on this one."""
     key = f"widget {name}"
     st.session_state[key] = value
@@ -93,7 +95,11 @@ def number(name: str, default: float, most: float = math.inf) -> float:
     return default
 
 
-def stepped(label: str, name: str, presets: Sequence[float], default: float, most: float = math.inf, **more: Any) -> float:
+def stepped(
+    label: str, name: str, presets: Sequence[float], default: float, most: float = math.inf, **more: Any
+) -> float:
     """A slider over preset values, which also takes any other from a link."""
     value = number(name, default, most)
-    return bind(st.select_slider, label, name, value, options=sorted({*map(float, presets), value}), format_func=text, **more)
+    return bind(
+        st.select_slider, label, name, value, options=sorted({*map(float, presets), value}), format_func=text, **more
+    )

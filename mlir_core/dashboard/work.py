@@ -43,11 +43,15 @@ def end() -> None:
     scheduler().cancel(view, {task.key for task in scheduler().owned(view)} - st.session_state["wanted"])
 
 
-def tasks(origin: Origin, card: Card, specs: Iterable[Spec], analysis: runcache.Analysis | None = runcache.PROBE) -> list[Task]:
+def tasks(
+    origin: Origin, card: Card, specs: Iterable[Spec], analysis: runcache.Analysis | None = runcache.PROBE
+) -> list[Task]:
     """What is missing of these runs and their analysis."""
     extra = 2.0 if analysis and analysis.options.get("kind") == "tsne" else 0.1
     return [
-        Task("run", origin, spec, analysis, extra + (0 if runcache.has_weights(spec) else planning.seconds(card, [spec])))
+        Task(
+            "run", origin, spec, analysis, extra + (0 if runcache.has_weights(spec) else planning.seconds(card, [spec]))
+        )
         for spec in runcache.missing(specs, analysis)
     ]
 
@@ -73,7 +77,9 @@ def need(todo: Sequence[Task], label: str = "Training", ask: bool | None = None)
         return False
     runs = len({task.spec.key for task in todo if task.spec})
     if classroom() and (runs > CLASS_RUNS or seconds > CLASS_SECONDS):
-        st.warning(f"On this shared server one request may take {CLASS_RUNS} runs and {CLASS_SECONDS // 60} minutes. This is {runs:,} runs and about {progress.duration(seconds)}.")
+        st.warning(
+            f"On this shared server one request may take {CLASS_RUNS} runs and {CLASS_SECONDS // 60} minutes. This is {runs:,} runs and about {progress.duration(seconds)}."
+        )
         return False
     ask = seconds > SHORT if ask is None else ask
     owner, waiting = _owner(long=ask or seconds > SHORT), queue.waiting(todo)
@@ -115,7 +121,13 @@ def _watch(todo: Sequence[Task], label: str, owner: str) -> None:
     total = totals[todo[-1].key] = max(totals.get(todo[-1].key, 0), len(todo))  # the last task outlasts the others
     lanes = [ticket.lane for ticket in waiting if ticket.lane]
     share = (total - len(todo) + sum(lane.share for lane in lanes)) / total
-    doing = markdown_text(lanes[0].label) if lanes and lanes[0].label not in ("", "Training") else label if lanes else "Waiting for a worker"
+    doing = (
+        markdown_text(lanes[0].label)
+        if lanes and lanes[0].label not in ("", "Training")
+        else label
+        if lanes
+        else "Waiting for a worker"
+    )
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.progress(min(share, 1.0), f"{doing}…" + (f" {total - len(todo):,} of {total:,} done" if total > 1 else ""))
         if owner.startswith("long") and st.button("Cancel", key=f"cancel {label}"):

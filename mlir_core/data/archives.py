@@ -61,7 +61,9 @@ def unpack(file: Path) -> Path:
                     name = name.encode("cp437", "replace").decode("utf-8", "backslashreplace").replace("\\", "%")
                 target = scratch.joinpath(*PurePosixPath(name).parts)
                 if not target.resolve().is_relative_to(scratch.resolve()):
-                    raise InputError(f"{file.name} is refused: its entry '{member.filename}' points outside its folder.")
+                    raise InputError(
+                        f"{file.name} is refused: its entry '{member.filename}' points outside its folder."
+                    )
                 if not name.endswith("/"):
                     target.parent.mkdir(parents=True, exist_ok=True)
                     try:

@@ -98,7 +98,9 @@ def extract(files: Sequence[Path], hashes: Sequence[str], backbone: str) -> np.n
     known: dict[str, np.ndarray] = {}
     for key in store.keys(kind):
         if shard := store.read(kind, key):
-            known |= {content: row for content, row in zip(shard.meta["hashes"], shard["features"]) if content in wanted}
+            known |= {
+                content: row for content, row in zip(shard.meta["hashes"], shard["features"]) if content in wanted
+            }
     missing = {content: file for content, file in zip(hashes, files) if content not in known}
     if missing:
         cuda = torch.cuda.is_available()

@@ -38,7 +38,9 @@ class Known:
 
     @property
     def how_to_get(self) -> str:
-        fetch = f"Run `mlir-dg download {self.name}`, or use the Data page." if self.host else "It has no dependable host."
+        fetch = (
+            f"Run `mlir-dg download {self.name}`, or use the Data page." if self.host else "It has no dependable host."
+        )
         return f"This needs the {self.title} data, which are not on this computer. {fetch} {self.by_hand}"
 
 

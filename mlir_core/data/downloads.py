@@ -104,7 +104,9 @@ def _hub(known: Known, host: str, parts: Path, out: Path) -> None:
     """Parquet files with an image, a domain and a label in each row."""
     import pyarrow.parquet as parquet
 
-    with _reading(fetch(f"{host}/api/datasets/{known.location}/tree/main?recursive=true", parts / "files.json")) as index:
+    with _reading(
+        fetch(f"{host}/api/datasets/{known.location}/tree/main?recursive=true", parts / "files.json")
+    ) as index:
         names = sorted(item["path"] for item in json.loads(index.read_bytes()) if item["path"].endswith(".parquet"))
     count = 0
     for number, name in enumerate(names):
@@ -152,13 +154,18 @@ def _abide(known: Known, host: str, parts: Path, out: Path) -> None:
     shutil.copy(table, out)
     with progress.bar("Downloading scans", len(ids), "scan") as advance:
         for name in (f"{file_id}_rois_cc200.1D" for file_id in ids):
-            shutil.copy(fetch(f"{host}/{known.location}/Outputs/cpac/filt_noglobal/rois_cc200/{name}", parts / name), out)
+            shutil.copy(
+                fetch(f"{host}/{known.location}/Outputs/cpac/filt_noglobal/rois_cc200/{name}", parts / name), out
+            )
             advance(1)
 
 
 def _check_counts(known: Known, folder: Path) -> None:
     files = list(folder.glob("*/*/*" if known.domains else "*.1D"))
-    found, expected = {"files": len(files)}, {"files": known.rows, "domains": len(known.domains), "classes": known.classes}
+    found, expected = (
+        {"files": len(files)},
+        {"files": known.rows, "domains": len(known.domains), "classes": known.classes},
+    )
     if known.domains:
         found |= {"domains": len({f.parts[-3] for f in files}), "classes": len({f.parts[-2] for f in files})}
     for what, count in found.items():

@@ -53,7 +53,9 @@ def open_image(file: Path) -> Image.Image:
 
 def visible(path: Path) -> bool:
     """False for what operating systems leave in folders and archives."""
-    return not any(part.startswith(".") or part.lower() in ("__macosx", "thumbs.db", "desktop.ini") for part in path.parts)
+    return not any(
+        part.startswith(".") or part.lower() in ("__macosx", "thumbs.db", "desktop.ini") for part in path.parts
+    )
 
 
 def lies_in(root: Path, path: str) -> bool:

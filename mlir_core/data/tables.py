@@ -53,7 +53,9 @@ def read(file: Path, expected: Sequence[str] = ()) -> pd.DataFrame:
 
 def _check_size(file: Path, cells: int) -> None:
     if cells > MAX_CELLS:
-        raise InputError(f"{file.name} has {cells:,} cells; the limit is {MAX_CELLS:,}. Save large features as an .npz.")
+        raise InputError(
+            f"{file.name} has {cells:,} cells; the limit is {MAX_CELLS:,}. Save large features as an .npz."
+        )
 
 
 def _split(text: str) -> list[list[str]]:

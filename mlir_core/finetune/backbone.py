@@ -43,12 +43,16 @@ class ImageRows:
     size: int
     backbone: str
 
-    def stream(self, batches: Sequence[np.ndarray], device: torch.device, keys: Sequence[int] | None) -> Iterator[torch.Tensor]:
+    def stream(
+        self, batches: Sequence[np.ndarray], device: torch.device, keys: Sequence[int] | None
+    ) -> Iterator[torch.Tensor]:
         images: backbones.Pixels = backbones.Pixels(self.files, self.size)
         items: Sequence[Any] = batches
         if keys is not None:
             images = Augmented(self.files, self.size)
-            seeds = (np.random.default_rng(key).integers(2**31, size=len(rows)).tolist() for rows, key in zip(batches, keys))
+            seeds = (
+                np.random.default_rng(key).integers(2**31, size=len(rows)).tolist() for rows, key in zip(batches, keys)
+            )
             items = [list(zip(rows.tolist(), own)) for rows, own in zip(batches, seeds)]
         for pixels in backbones.loader(images, items, device.type == "cuda"):
             yield pixels.to(device, non_blocking=True)
@@ -74,7 +78,10 @@ class Embedding:
         modules = dict(self.network.named_modules())
         stages = [module for name, module in modules.items() if name.endswith(("layer1", "stages.0"))]
         self.early = (stages + [module for module in modules.values() if isinstance(module, torch.nn.Conv2d)])[0]
-        with torch.no_grad(), self.early.register_forward_hook(lambda _, x, maps: setattr(self, "channels", maps.shape[1])):
+        with (
+            torch.no_grad(),
+            self.early.register_forward_hook(lambda _, x, maps: setattr(self, "channels", maps.shape[1])),
+        ):
             self.columns = backbones.pooled(self.network(pixel_values=torch.zeros(1, 3, rows.size, rows.size))).shape[1]
 
     def init(self, generator: torch.Generator) -> Params:
@@ -84,8 +91,12 @@ class Embedding:
     def embed(self, params: Params, batch: Rows) -> tuple[torch.Tensor, dict[str, torch.Tensor]]:
         device, extras = batch.x.device, {}
         if self.mean.device != device:
-            self.network, self.mean, self.deviation = (part.to(device) for part in (self.network, self.mean, self.deviation))
-        own = {name.removeprefix("backbone."): v.squeeze(0) for name, v in params.items() if name.startswith("backbone.")}
+            self.network, self.mean, self.deviation = (
+                part.to(device) for part in (self.network, self.mean, self.deviation)
+            )
+        own = {
+            name.removeprefix("backbone."): v.squeeze(0) for name, v in params.items() if name.startswith("backbone.")
+        }
         x = (batch.x[0].permute(0, 3, 1, 2) / 255 - self.mean) / self.deviation  # one run at a time
 
         def intercept(module: torch.nn.Module, inputs: Any, maps: torch.Tensor) -> torch.Tensor:
@@ -94,7 +105,9 @@ class Embedding:
 
         mixed = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
         with self.early.register_forward_hook(intercept), torch.autocast("cuda", torch.bfloat16, enabled=mixed):
-            features = backbones.pooled(torch.func.functional_call(self.network, own, kwargs={"pixel_values": x})).float()
+            features = backbones.pooled(
+                torch.func.functional_call(self.network, own, kwargs={"pixel_values": x})
+            ).float()
         if self.dropout and isinstance(batch, Batch):
             generator = torch.Generator().manual_seed(int(batch.noise[0, 0, 0] * 2**24))
             kept = torch.rand(features.shape, generator=generator) >= self.dropout

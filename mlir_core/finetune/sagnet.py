@@ -47,7 +47,9 @@ class SagNet(Method):
         embedding: Any = self.model.embedding
         self.style = self.learner(
             "style",
-            lambda rng: new_layer("hidden", embedding.channels, HIDDEN, rng) | new_layer("out", HIDDEN, self.model.classes, rng),
+            lambda rng: (
+                new_layer("hidden", embedding.channels, HIDDEN, rng) | new_layer("out", HIDDEN, self.model.classes, rng)
+            ),
         )
 
     def style_logits(self, maps: Tensor, other: Tensor) -> Tensor:
@@ -65,7 +67,9 @@ class SagNet(Method):
         self.style.descend(gradient(style_loss, self.style.params), self.settings.style_lr)
 
         confusion = -self.style_logits(extras["maps"], other).log_softmax(1).mean((1, 2))  # least when it is uniform
-        affine = {name: value for name, value in params.items() if value.ndim == 2}  # the norm layers' scales and shifts
+        affine = {
+            name: value for name, value in params.items() if value.ndim == 2
+        }  # the norm layers' scales and shifts
         adversarial = gradient(self.settings.weight * confusion, affine, keep_graph=True)
         grads = gradient(self.model.source_losses(params, z, batch).mean(1), params)
         return grads | {name: grads[name] + grad for name, grad in adversarial.items()}

@@ -76,8 +76,12 @@ def version(method: type[Method]) -> str:
 def _code(item: Any) -> Any:
     item = getattr(item, "__func__", item)
     if isinstance(item, FunctionType):
-        named = [item.__globals__.get(name) for name in item.__code__.co_names]  # constants and helpers beside the class
-        beside = [getattr(v, "__code__", v) for v in named if getattr(v, "__module__", item.__module__) == item.__module__]
+        named = [
+            item.__globals__.get(name) for name in item.__code__.co_names
+        ]  # constants and helpers beside the class
+        beside = [
+            getattr(v, "__code__", v) for v in named if getattr(v, "__module__", item.__module__) == item.__module__
+        ]
         return [_code(part) for part in (item.__code__, *beside)]
     if isinstance(item, CodeType):
         return [item.co_code.hex(), item.co_names, [_code(constant) for constant in item.co_consts]]

@@ -71,6 +71,8 @@ class Method:
     def learner(self, name: str, init: Callable[[torch.Generator], Params], beta1: float = 0.5) -> Adam:
         """Weights of the method's own, drawn from each run's seed, with their Adam. They are saved with the run."""
         drawn = [init(torch.Generator().manual_seed(zlib.crc32(f"{name} {seed}".encode()))) for seed in self.seeds]
-        params = {key: torch.stack([run[key] for run in drawn]).to(self.settings.lr).requires_grad_() for key in drawn[0]}
+        params = {
+            key: torch.stack([run[key] for run in drawn]).to(self.settings.lr).requires_grad_() for key in drawn[0]
+        }
         self.learners[name] = Adam(params, beta1)
         return self.learners[name]

@@ -30,7 +30,8 @@ class DANN(Method):
     def setup(self) -> None:
         width, outputs = self.model.embedding.width, self.heads() * self.sources
         self.discriminator = self.learner(
-            "discriminator", lambda rng: new_layer("hidden", width, HIDDEN, rng) | new_layer("out", HIDDEN, outputs, rng)
+            "discriminator",
+            lambda rng: new_layer("hidden", width, HIDDEN, rng) | new_layer("out", HIDDEN, outputs, rng),
         )
 
     def heads(self) -> int:

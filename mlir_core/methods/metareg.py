@@ -22,12 +22,16 @@ class MetaRegSettings(Common):
 
 class MetaReg(Method):
     name, title, version = "metareg", "MetaReg", 1
-    reference = "Balaji, Sankaranarayanan and Chellappa, MetaReg: towards domain generalization using meta-regularization, 2018"  # noqa: E501
+    reference = (
+        "Balaji, Sankaranarayanan and Chellappa, MetaReg: towards domain generalization using meta-regularization, 2018"  # noqa: E501
+    )
     Settings = MetaRegSettings
 
     def setup(self) -> None:
         shape = (self.model.classes, self.model.embedding.width)
-        self.heads = self.learner("heads", lambda rng: {"theta": 0.1 * torch.randn(self.sources, *shape, generator=rng)})
+        self.heads = self.learner(
+            "heads", lambda rng: {"theta": 0.1 * torch.randn(self.sources, *shape, generator=rng)}
+        )
         self.regulariser = self.learner("regulariser", lambda rng: {"phi": torch.zeros(shape)})
 
     def penalty(self, params: Params, z: Tensor, batch: Batch) -> Tensor:

@@ -16,9 +16,16 @@ LEGEND_CLASSES = 20
 
 def legend(card: Card, domains: list[int], target: int | None) -> list[go.Scatter]:
     names = [style.safe(card.domain_names[k]) + " (target)" * (k == target) for k in domains]
-    colours = [style.key(name, color=style.domain_colour(k, k == target), symbol="square") for k, name in zip(domains, names)]
+    colours = [
+        style.key(name, color=style.domain_colour(k, k == target), symbol="square") for k, name in zip(domains, names)
+    ]
     classes = enumerate(card.class_names if len(card.class_names) <= LEGEND_CLASSES else [])
-    return colours + [style.key(style.safe(f"class {name}" if name.isdecimal() else name), symbol=style.symbol(k) + "-open" * (k < 10)) for k, name in classes]
+    return colours + [
+        style.key(
+            style.safe(f"class {name}" if name.isdecimal() else name), symbol=style.symbol(k) + "-open" * (k < 10)
+        )
+        for k, name in classes
+    ]
 
 
 def pictures(
@@ -32,17 +39,32 @@ def pictures(
     """A panel for each titled `projection` entry. A point's custom data is [panel, row]; `picked` rings one row."""
     columns = min(columns, len(views))
     rows = -(-len(views) // columns)
-    figure = style.panels(list(views), columns, 110 + 320 * rows, horizontal_spacing=0.012, vertical_spacing=0.14 / rows)
+    figure = style.panels(
+        list(views), columns, 110 + 320 * rows, horizontal_spacing=0.012, vertical_spacing=0.14 / rows
+    )
     domains = [k for k in range(len(card.domain_names)) if not (hide_target and k == target)]
     for place, view in enumerate(views.values()):
         traces = []
         for domain in sorted(domains, key=lambda k: k != target):  # the target lies underneath
             own = np.flatnonzero(view["domains"] == domain)
             labels = view["labels"][own].tolist()
-            marker = dict(color=style.domain_colour(domain, domain == target), symbol=list(map(style.symbol, labels)), size=6, opacity=0.8)
+            marker = dict(
+                color=style.domain_colour(domain, domain == target),
+                symbol=list(map(style.symbol, labels)),
+                size=6,
+                opacity=0.8,
+            )
             text = [style.safe(f"{card.class_names[label]} · {card.domain_names[domain]}") for label in labels]
-            points = dict(x=view["xy"][own, 0], y=view["xy"][own, 1], customdata=[[place, row] for row in view["rows"][own].tolist()])
-            traces.append(go.Scatter(**points, marker=marker, hovertext=text, hoverinfo="text", unselected={"marker": {"opacity": 0.8}}))
+            points = dict(
+                x=view["xy"][own, 0],
+                y=view["xy"][own, 1],
+                customdata=[[place, row] for row in view["rows"][own].tolist()],
+            )
+            traces.append(
+                go.Scatter(
+                    **points, marker=marker, hovertext=text, hoverinfo="text", unselected={"marker": {"opacity": 0.8}}
+                )
+            )
         ringed = view["xy"][(view["rows"] == picked) & np.isin(view["domains"], domains)]
         ring = {"symbol": "circle-open", "size": 20, "color": "#E4002B", "line": {"width": 3}}
         traces.append(go.Scatter(x=ringed[:, 0], y=ringed[:, 1], marker=ring, hoverinfo="skip"))
@@ -58,6 +80,11 @@ def points(*sets: Domains, most: int = 150) -> go.Figure:
     views = {}
     for data in sets:
         rows = np.random.default_rng(0).permutation(len(data.labels))[: most * len(data.card.domain_names)]
-        arrays = {"xy": data.features[rows, :2], "rows": rows, "labels": data.labels[rows], "domains": data.domains[rows]}
+        arrays = {
+            "xy": data.features[rows, :2],
+            "rows": rows,
+            "labels": data.labels[rows],
+            "domains": data.domains[rows],
+        }
         views[style.safe(data.card.name) + " " * len(views)] = Entry(arrays=arrays)
     return pictures(sets[0].card, views, len(sets[0].card.domain_names) - 1)

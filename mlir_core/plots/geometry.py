@@ -32,7 +32,15 @@ def _hull(points: np.ndarray) -> np.ndarray:
 
 def domains_over_time(runs: Sequence[Run], hide_target: bool = False) -> go.Figure:
     """For each run, its map of the domains above its matrix. The slider follows the first run's steps."""
-    figure = style.panels([*map(style.title, runs), *[""] * len(runs)], len(runs), 560, row_heights=[0.58, 0.42], vertical_spacing=0.03, horizontal_spacing=0.03, shared_yaxes=True)
+    figure = style.panels(
+        [*map(style.title, runs), *[""] * len(runs)],
+        len(runs),
+        560,
+        row_heights=[0.58, 0.42],
+        vertical_spacing=0.03,
+        horizontal_spacing=0.03,
+        shared_yaxes=True,
+    )
     steps = runs[0].steps.tolist()
     frames: list[dict[int, dict[str, Any]]] = [{} for _ in steps]
     reach = 0.05
@@ -42,23 +50,49 @@ def domains_over_time(runs: Sequence[Run], hide_target: bool = False) -> go.Figu
         matrices, names = run.discrepancy[:, shown][:, :, shown], [style.safe(run.domains[k]) for k in shown]
         places, first = domain_map(matrices), len(figure.data)
         reach = max(reach, np.abs(places).max())
-        marker = {"color": [style.domain_colour(k, k == run.target) for k in shown], "size": 15, "symbol": ["star" if k == run.target else "circle" for k in shown]}
-        hull = go.Scatter(mode="none", fill="toself", fillcolor=style.faint(style.method_line(run.spec.method)["color"], 0.35), hoverinfo="skip")
-        spots = go.Scatter(mode="markers+text", text=names, textposition="top center", marker=marker, hoverinfo="text", cliponaxis=False)
-        matrix = go.Heatmap(zmin=0, zmax=1, colorscale=[[0, "#F1F6FA"], [1, "#14568A"]], showscale=False, xgap=1, ygap=1, hoverinfo="z")
-        figure.add_traces([hull, spots, matrix.update(texttemplate="%{z:.2f}" if len(shown) < 9 else "")], [1, 1, 2], col)
+        marker = {
+            "color": [style.domain_colour(k, k == run.target) for k in shown],
+            "size": 15,
+            "symbol": ["star" if k == run.target else "circle" for k in shown],
+        }
+        hull = go.Scatter(
+            mode="none",
+            fill="toself",
+            fillcolor=style.faint(style.method_line(run.spec.method)["color"], 0.35),
+            hoverinfo="skip",
+        )
+        spots = go.Scatter(
+            mode="markers+text",
+            text=names,
+            textposition="top center",
+            marker=marker,
+            hoverinfo="text",
+            cliponaxis=False,
+        )
+        matrix = go.Heatmap(
+            zmin=0, zmax=1, colorscale=[[0, "#F1F6FA"], [1, "#14568A"]], showscale=False, xgap=1, ygap=1, hoverinfo="z"
+        )
+        figure.add_traces(
+            [hull, spots, matrix.update(texttemplate="%{z:.2f}" if len(shown) < 9 else "")], [1, 1, 2], col
+        )
         for frame, step in zip(frames, steps):
             k = np.abs(run.steps / run.steps[-1] - step / steps[-1]).argmin()
             outline = _hull(places[k, : len(run.spec.sources)])
-            frame[first], frame[first + 1] = ({"x": xy[:, 0].round(3), "y": xy[:, 1].round(3)} for xy in (outline, places[k]))
+            frame[first], frame[first + 1] = (
+                {"x": xy[:, 0].round(3), "y": xy[:, 1].round(3)} for xy in (outline, places[k])
+            )
             frame[first + 2] = {"z": matrices[k].round(3)}
         ticks = dict(tickvals=list(range(len(shown))), showgrid=False, zeroline=False, row=2, col=col)
-        figure.update_xaxes(**ticks, ticktext=[style.safe(run.domains[k][:7]) for k in shown], tickangle=0, tickfont={"size": 12})
+        figure.update_xaxes(
+            **ticks, ticktext=[style.safe(run.domains[k][:7]) for k in shown], tickangle=0, tickfont={"size": 12}
+        )
         figure.update_yaxes(**ticks, ticktext=names, autorange="reversed", automargin=True)
         figure.update_xaxes(scaleanchor=f"y{col if col > 1 else ''}", row=1, col=col)
     style.bare(figure, row=1)
     span = [-1.2 * reach, 1.2 * reach]
-    figure.update_xaxes(range=span, row=1).update_yaxes(range=span, row=1).update_layout(showlegend=False, margin={"t": 30})
+    figure.update_xaxes(range=span, row=1).update_yaxes(range=span, row=1).update_layout(
+        showlegend=False, margin={"t": 30}
+    )
     return style.animate(figure, steps, frames, 450)
 
 
@@ -69,10 +103,28 @@ def bounds(terms: pd.DataFrame) -> go.Figure:
     figure, listed = style.panels(titles, 2, 130 + 75 * len(names), shared_yaxes=True, horizontal_spacing=0.04), set()
     for (proposition, side, term), rows in terms.groupby(["proposition", "side", "term"], sort=False):
         y = [names.index(name) + (0.2 if side == "bound" else -0.2) for name in rows["method"]]
-        bar = go.Bar(x=rows["value"].round(3), y=y, orientation="h", width=0.36, name=term, marker_color=TERMS[term], hovertemplate="%{x}")
+        bar = go.Bar(
+            x=rows["value"].round(3),
+            y=y,
+            orientation="h",
+            width=0.36,
+            name=term,
+            marker_color=TERMS[term],
+            hovertemplate="%{x}",
+        )
         figure.add_trace(bar.update(legendgroup=term, showlegend=term not in listed), 1, proposition)
         listed.add(term)
     figure.add_vline(1, line={"color": style.GREY, "dash": "dash"})
-    ticks = [(k + offset, f"{style.safe(name)}: {side}") for k, name in enumerate(names) for offset, side in ((-0.2, "measured"), (0.2, "bound"))]
-    figure.update_yaxes(tickvals=[at for at, _ in ticks], ticktext=[text for _, text in ticks], autorange="reversed", automargin=True, zeroline=False)
+    ticks = [
+        (k + offset, f"{style.safe(name)}: {side}")
+        for k, name in enumerate(names)
+        for offset, side in ((-0.2, "measured"), (0.2, "bound"))
+    ]
+    figure.update_yaxes(
+        tickvals=[at for at, _ in ticks],
+        ticktext=[text for _, text in ticks],
+        autorange="reversed",
+        automargin=True,
+        zeroline=False,
+    )
     return figure.update_layout(barmode="stack", legend={"traceorder": "normal", "font": {"size": 12}})

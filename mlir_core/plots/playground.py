@@ -15,14 +15,21 @@ from mlir_core.plots import style
 from mlir_core.results import Run
 from mlir_core.store import Entry
 
-SHADE = [[0, "rgba(135,135,200,0)"], [0.42, "rgba(135,135,200,0.06)"], [0.58, "rgba(135,135,200,0.3)"], [1, "rgba(135,135,200,0.38)"]]
+SHADE = [
+    [0, "rgba(135,135,200,0)"],
+    [0.42, "rgba(135,135,200,0.06)"],
+    [0.58, "rgba(135,135,200,0.3)"],
+    [1, "rgba(135,135,200,0.38)"],
+]
 CLASS_KEYS = [("class 0", "circle-open"), ("class 1 (predicted where shaded)", "triangle-up")]
 
 
 def regions(data: Domains, chance: np.ndarray | None = None) -> go.Heatmap:
     """The plane, shaded by the chance of class 1 in percent."""
     x, y = film_frames.axes(data)
-    return go.Heatmap(x=x, y=y, z=chance, zmin=0, zmax=100, colorscale=SHADE, zsmooth="best", showscale=False, hoverinfo="skip")
+    return go.Heatmap(
+        x=x, y=y, z=chance, zmin=0, zmax=100, colorscale=SHADE, zsmooth="best", showscale=False, hoverinfo="skip"
+    )
 
 
 def cloud(xy: np.ndarray, labels: np.ndarray, colours: Sequence[str], size: float = 6) -> go.Scatter:
@@ -33,20 +40,35 @@ def cloud(xy: np.ndarray, labels: np.ndarray, colours: Sequence[str], size: floa
 
 def keys(data: Domains, domains: Sequence[int], target: int | None = None) -> list[go.Scatter]:
     names = [f"{'target' if k == target else 'source'} {style.safe(data.card.domain_names[k])}" for k in domains]
-    colours = [style.key(name, color=style.domain_colour(k, k == target), symbol="square") for k, name in zip(domains, names)]
+    colours = [
+        style.key(name, color=style.domain_colour(k, k == target), symbol="square") for k, name in zip(domains, names)
+    ]
     return colours + [style.key(name, symbol=symbol) for name, symbol in CLASS_KEYS]
 
 
-def film(data: Domains, runs: Sequence[Run], entries: Sequence[Entry], reveal: bool = True, columns: int = 0) -> go.Figure:
+def film(
+    data: Domains, runs: Sequence[Run], entries: Sequence[Entry], reveal: bool = True, columns: int = 0
+) -> go.Figure:
     """A column for each run, with its `frames` entry. It opens on the last step. `columns` leaves room for more."""
     columns, target = max(columns, len(runs)), runs[0].target
     blank, shown_accuracy = [""] * (columns - len(runs)), "target" if reveal else "source"
     titles = [
         f"<b><span style='color:{style.method_line(run.spec.method)['color']}'>{style.title(run)}</span></b> "
-        + (f"ends at {run.curves[f'{shown_accuracy}_accuracy'][-1]:.0%} on the {shown_accuracy}{'' if reveal else 's'}" if run.status == "ok" else "diverged")
+        + (
+            f"ends at {run.curves[f'{shown_accuracy}_accuracy'][-1]:.0%} on the {shown_accuracy}{'' if reveal else 's'}"
+            if run.status == "ok"
+            else "diverged"
+        )
         for run in runs
     ]
-    figure = style.panels(titles + blank + [""] * 2 * columns, columns, 560, row_heights=[0.54, 0.23, 0.23], vertical_spacing=0.025, horizontal_spacing=0.02)
+    figure = style.panels(
+        titles + blank + [""] * 2 * columns,
+        columns,
+        560,
+        row_heights=[0.54, 0.23, 0.23],
+        vertical_spacing=0.025,
+        horizontal_spacing=0.02,
+    )
     steps, (x, y) = entries[0].meta["steps"], film_frames.axes(data)
     frames: list[dict[int, dict[str, Any]]] = [{} for _ in steps]
     for col, (run, entry) in enumerate(zip(runs, entries), 1):
@@ -57,25 +79,54 @@ def film(data: Domains, runs: Sequence[Run], entries: Sequence[Entry], reveal: b
         names = style.visible(["source_discrepancy", "target_discrepancy"], not reveal)
         traces = [regions(data), cloud(data.features[rows], data.labels[rows], colours)]
         traces += [cloud(entry["points"][-1].T[shown], data.labels[rows], colours, 5)]
-        traces += [go.Scatter(y=[0, 1], mode="lines", line={"color": style.GREY, "width": 2}, showlegend=False, hoverinfo="skip")]
+        traces += [
+            go.Scatter(
+                y=[0, 1], mode="lines", line={"color": style.GREY, "width": 2}, showlegend=False, hoverinfo="skip"
+            )
+        ]
         for name, dash in zip(names, ["solid", "dot"]):
-            curve = dict(x=run.steps, y=run.curves[name].round(3), mode="lines", hovertemplate=f"{style.TITLES[name]}: %{{y}}<extra></extra>")
+            curve = dict(
+                x=run.steps,
+                y=run.curves[name].round(3),
+                mode="lines",
+                hovertemplate=f"{style.TITLES[name]}: %{{y}}<extra></extra>",
+            )
             traces.append(go.Scatter(**curve, line=line | {"dash": dash}, showlegend=False))
         figure.add_traces(traces, [1, 1, 2] + [3] * (len(traces) - 3), col)
         for k, frame in enumerate(frames):
             across, up = entry["points"][k][:, shown]
-            frame |= {first: {"z": entry["regions"][k]}, first + 2: {"x": across, "y": up}, first + 3: {"x": [steps[k]] * 2}}
+            frame |= {
+                first: {"z": entry["regions"][k]},
+                first + 2: {"x": across, "y": up},
+                first + 3: {"x": [steps[k]] * 2},
+            }
         if run.meta_test is not None:
             label = {"text": "meta-test", "textposition": "top center", "font": {"size": 12, "color": style.GREY}}
-            figure.add_vrect(run.meta_test, steps[-1], fillcolor=style.faint(style.GREY, 0.12), line_width=0, label=label, row=3, col=col)
+            figure.add_vrect(
+                run.meta_test,
+                steps[-1],
+                fillcolor=style.faint(style.GREY, 0.12),
+                line_width=0,
+                label=label,
+                row=3,
+                col=col,
+            )
     figure.add_traces(keys(data, [k for k in range(len(data.card.domain_names)) if reveal or k != target], target))
-    for row, (name, across, up) in enumerate([("Decisions", x[[0, -1]], y[[0, -1]]), ("Embedding", [-127, 127], [-135, 135])], 1):
+    for row, (name, across, up) in enumerate(
+        [("Decisions", x[[0, -1]], y[[0, -1]]), ("Embedding", [-127, 127], [-135, 135])], 1
+    ):
         style.bare(figure, row=row)
-        figure.update_xaxes(range=across, row=row).update_yaxes(range=up, row=row).update_yaxes(title=name, row=row, col=1)
-    figure.update_xaxes(range=[0, steps[-1]], row=3, tickfont={"size": 11}).update_yaxes(range=[0, 1.03], tickvals=[0, 0.5, 1], showticklabels=False, row=3)
+        figure.update_xaxes(range=across, row=row).update_yaxes(range=up, row=row).update_yaxes(
+            title=name, row=row, col=1
+        )
+    figure.update_xaxes(range=[0, steps[-1]], row=3, tickfont={"size": 11}).update_yaxes(
+        range=[0, 1.03], tickvals=[0, 0.5, 1], showticklabels=False, row=3
+    )
     figure.update_yaxes(title="Discrepancy", showticklabels=True, row=3, col=1)
     figure.update_xaxes(fixedrange=True).update_yaxes(fixedrange=True, title={"standoff": 4, "font": {"size": 13}})
-    return style.animate(figure.update_layout(legend={"itemclick": False, "itemdoubleclick": False, "y": 1.065}), steps, frames, 110)
+    return style.animate(
+        figure.update_layout(legend={"itemclick": False, "itemdoubleclick": False, "y": 1.065}), steps, frames, 110
+    )
 
 
 def waiting(data: Domains, reveal: bool) -> go.Figure:
@@ -83,7 +134,9 @@ def waiting(data: Domains, reveal: bool) -> go.Figure:
     figure = style.panels([methods.get(name).title for name in methods.DEFAULT], 3, 340, horizontal_spacing=0.02)
     target, (x, y) = len(data.card.domain_names) - 1, film_frames.axes(data)
     rows = np.flatnonzero(reveal | (data.domains != target))[::7]
-    points = cloud(data.features[rows], data.labels[rows], [style.domain_colour(k, k == target) for k in data.domains[rows]])
+    points = cloud(
+        data.features[rows], data.labels[rows], [style.domain_colour(k, k == target) for k in data.domains[rows]]
+    )
     figure.add_traces([points] * 3, 1, [1, 2, 3]).add_traces(keys(data, range(target + reveal), target))
     style.bare(figure)
     return figure.update_xaxes(range=x[[0, -1]]).update_yaxes(range=y[[0, -1]])

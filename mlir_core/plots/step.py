@@ -13,7 +13,9 @@ from mlir_core.store import Entry
 
 def _cloud(entry: Entry, name: str, sources: list[int], size: float = 7) -> go.Scatter:
     rows = np.isin(entry["source"], sources)
-    return playground.cloud(entry[name][rows], entry["labels"][rows], list(map(style.domain_colour, entry["source"][rows])), size)
+    return playground.cloud(
+        entry[name][rows], entry["labels"][rows], list(map(style.domain_colour, entry["source"][rows])), size
+    )
 
 
 def _finish(figure: go.Figure, data: Domains, planes: int) -> go.Figure:
@@ -29,7 +31,12 @@ def roles(data: Domains, entry: Entry) -> go.Figure:
     """The batch, with the meta-target apart from the other sources."""
     turn, names = entry.meta["meta_target"], data.card.domain_names[:-1]
     others = [k for k in range(len(names)) if k != turn]
-    figure = style.panels([f"Meta-sources: {', '.join(names[k] for k in others)}", f"Meta-target: {names[turn]}"], 2, 360, horizontal_spacing=0.02)
+    figure = style.panels(
+        [f"Meta-sources: {', '.join(names[k] for k in others)}", f"Meta-target: {names[turn]}"],
+        2,
+        360,
+        horizontal_spacing=0.02,
+    )
     for col, sources in enumerate([others, [turn]], 1):
         figure.add_traces([playground.regions(data, entry["regions"][0]), _cloud(entry, "x", sources)], 1, col)
     return _finish(figure, data, 2)
@@ -50,12 +57,19 @@ def movement(data: Domains, entry: Entry, start: str, end: str, plane: str = "re
     shift, sources = np.nan_to_num(entry[end] - entry[start]), np.unique(entry["source"]).tolist()
     longest = np.linalg.norm(shift, axis=1).max()
     zoom = float(f"{0.7 / longest:.1g}") if longest > 1e-6 else 0
-    titles = ["The batch, and the classifier's decisions", f"The embedding; moves are drawn {zoom:g} × their size" if zoom else "The embedding: nothing moved"]
+    titles = [
+        "The batch, and the classifier's decisions",
+        f"The embedding; moves are drawn {zoom:g} × their size" if zoom else "The embedding: nothing moved",
+    ]
     figure = style.panels(titles, 2, 360, horizontal_spacing=0.02, column_widths=[0.4, 0.6])
     figure.add_traces([playground.regions(data, entry[plane][0]), _cloud(entry, "x", sources)], 1, 1)
     for source in sources:
         own = entry["source"] == source
-        path = np.stack([entry[start][own], (entry[start] + zoom * shift)[own], np.full_like(shift[own], np.nan)], 1).reshape(-1, 2)
+        path = np.stack(
+            [entry[start][own], (entry[start] + zoom * shift)[own], np.full_like(shift[own], np.nan)], 1
+        ).reshape(-1, 2)
         line = {"color": style.domain_colour(source), "width": 1.2}
-        figure.add_trace(go.Scatter(x=path[:, 0], y=path[:, 1], mode="lines", line=line, showlegend=False, hoverinfo="skip"), 1, 2)
+        figure.add_trace(
+            go.Scatter(x=path[:, 0], y=path[:, 1], mode="lines", line=line, showlegend=False, hoverinfo="skip"), 1, 2
+        )
     return _finish(figure.add_trace(_cloud(entry, start, sources), 1, 2), data, 1)

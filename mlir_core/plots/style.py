@@ -74,7 +74,9 @@ def cell(place: int, columns: int) -> dict[str, int]:
 
 def bare(figure: go.Figure, **where: int) -> None:
     """Frame panels whose axes have no meaningful units."""
-    style = dict(showticklabels=False, showgrid=False, zeroline=False, showline=True, mirror=True, linecolor=faint(GREY, 0.5))
+    style = dict(
+        showticklabels=False, showgrid=False, zeroline=False, showline=True, mirror=True, linecolor=faint(GREY, 0.5)
+    )
     figure.update_xaxes(**style, **where).update_yaxes(**style, **where)
 
 
@@ -83,7 +85,9 @@ def key(name: str, **marker: Any) -> go.Scatter:
     return go.Scatter(x=[None], y=[None], mode="markers", name=name, marker={"size": 10, "color": GREY, **marker})
 
 
-def band(x: Any, mean: np.ndarray, spread: np.ndarray, name: str, line: dict[str, Any], legend: bool) -> list[go.Scatter]:
+def band(
+    x: Any, mean: np.ndarray, spread: np.ndarray, name: str, line: dict[str, Any], legend: bool
+) -> list[go.Scatter]:
     """A line in a shaded band."""
     spread = np.nan_to_num(spread)
     outline = {"x": np.r_[x, x[::-1]], "y": np.r_[mean + spread, (mean - spread)[::-1]].round(4)}
@@ -92,22 +96,33 @@ def band(x: Any, mean: np.ndarray, spread: np.ndarray, name: str, line: dict[str
     return [go.Scatter(**outline, **shade, legendgroup=name), centre]
 
 
-def animate(figure: go.Figure, steps: Sequence[int], frames: list[dict[int, dict[str, Any]]], milliseconds: int) -> go.Figure:
+def animate(
+    figure: go.Figure, steps: Sequence[int], frames: list[dict[int, dict[str, Any]]], milliseconds: int
+) -> go.Figure:
     """Add play, pause and a slider, which work in the browser alone. Each frame maps a trace's number to its changes."""
     for number, changes in frames[-1].items():
         figure.data[number].update(changes)
     kinds = [trace.type for trace in figure.data]
     figure.frames = [
-        {"name": str(step), "traces": list(frame), "data": [{"type": kinds[k], **changes} for k, changes in frame.items()]}
+        {
+            "name": str(step),
+            "traces": list(frame),
+            "data": [{"type": kinds[k], **changes} for k, changes in frame.items()],
+        }
         for step, frame in zip(steps, frames)
     ]
     at_once = {"mode": "immediate", "frame": {"duration": 0, "redraw": True}, "transition": {"duration": 0}}
     playing = at_once | {"frame": {"duration": milliseconds, "redraw": True}, "fromcurrent": True}
-    buttons = [dict(label="▶ Play", method="animate", args=[None, playing]), dict(label="Pause", method="animate", args=[[None], at_once])]
+    buttons = [
+        dict(label="▶ Play", method="animate", args=[None, playing]),
+        dict(label="Pause", method="animate", args=[[None], at_once]),
+    ]
     marks = [dict(label=str(step), method="animate", args=[[str(step)], at_once]) for step in steps]
     place = dict(y=0, yanchor="top", xanchor="left")
     menu = dict(type="buttons", direction="left", buttons=buttons, x=0, pad={"t": 34}, showactive=False, **place)
-    slider = dict(steps=marks, active=len(marks) - 1, x=0.17, len=0.83, pad={"t": 32}, transition={"duration": 0}, **place)
+    slider = dict(
+        steps=marks, active=len(marks) - 1, x=0.17, len=0.83, pad={"t": 32}, transition={"duration": 0}, **place
+    )
     return figure.update_layout(
         updatemenus=[menu | {"bgcolor": "#E8EEF4", "font": {"color": "#1A1A1A"}}],
         sliders=[slider | {"currentvalue": {"visible": False}, "ticklen": 3, "minorticklen": 2, "bgcolor": "#C8D2DC"}],

@@ -17,7 +17,9 @@ Cell = tuple[float, float]
 
 def _ticks(values: list[float], name: str) -> dict[str, object]:
     labels = [f"{value:g}" for value in values]
-    return dict(tickvals=list(range(len(values))), ticktext=labels, title={"text": GREEK[name], "standoff": 2}, zeroline=False)
+    return dict(
+        tickvals=list(range(len(values))), ticktext=labels, title={"text": GREEK[name], "standoff": 2}, zeroline=False
+    )
 
 
 def heatmaps(
@@ -33,25 +35,47 @@ def heatmaps(
     titles = [style.TITLES[metric] + (" (%)" if "accuracy" in metric else "") for metric in metrics]
     figure = style.panels(titles, 2, 100 + 110 * len(metrics), vertical_spacing=0.16, horizontal_spacing=0.08)
     marks = [("Chosen by source validation", best_cell(table, "source_accuracy"), "#E69F00", "solid", 0.5)]
-    marks += [] if hide_target else [("Oracle: best on the target", best_cell(table, "target_accuracy"), "#EE3377", "dot", 0.43)]
+    marks += (
+        []
+        if hide_target
+        else [("Oracle: best on the target", best_cell(table, "target_accuracy"), "#EE3377", "dot", 0.43)]
+    )
     x, y = (axis.ravel() for axis in np.meshgrid(range(len(alphas)), range(len(gammas))))
     for place, metric in enumerate(metrics):
         where, accuracy = style.cell(place, 2), "accuracy" in metric
-        means = table.groupby(["gamma", "alpha"])[metric].mean().unstack().reindex(index=gammas, columns=alphas).to_numpy()
+        means = (
+            table.groupby(["gamma", "alpha"])[metric].mean().unstack().reindex(index=gammas, columns=alphas).to_numpy()
+        )
         text = [["" if np.isnan(v) else f"{100 * v:.1f}" if accuracy else f"{v:.2f}" for v in row] for row in means]
         colours = dict(colorscale=[[0, "#F1F6FA"], [1, "#14568A"]], reversescale=not accuracy, showscale=False)
-        heat = go.Heatmap(z=means.round(4), text=text, texttemplate="%{text}", textfont={"size": 13}, hoverinfo="skip", xgap=1, ygap=1, **colours)
+        heat = go.Heatmap(
+            z=means.round(4),
+            text=text,
+            texttemplate="%{text}",
+            textfont={"size": 13},
+            hoverinfo="skip",
+            xgap=1,
+            ygap=1,
+            **colours,
+        )
         # A heatmap returns no clicks, so unseen markers lie over its cells.
-        clicks = go.Scatter(x=x, y=y, mode="markers", marker={"size": 24, "symbol": "square", "opacity": 0}, showlegend=False)
+        clicks = go.Scatter(
+            x=x, y=y, mode="markers", marker={"size": 24, "symbol": "square", "opacity": 0}, showlegend=False
+        )
         clicks.update(customdata=[[alphas[a], gammas[g]] for a, g in zip(x, y)], selected={"marker": {"opacity": 0}})
         clicks.update(hovertemplate="α = %{customdata[0]}, γ = %{customdata[1]}<extra></extra>")
         figure.add_traces([heat, clicks], where["row"], where["col"])
         for name, at, colour, dash, half in [*marks, ("Selected", selected, "#009E73", "solid", 0.36)]:
             if at and at[0] in alphas and at[1] in gammas:
                 a, g = alphas.index(at[0]), gammas.index(at[1])
-                box = dict(x=a + half * np.array([-1, 1, 1, -1, -1]), y=g + (0.25 + half / 2) * np.array([-1, -1, 1, 1, -1]))
+                box = dict(
+                    x=a + half * np.array([-1, 1, 1, -1, -1]), y=g + (0.25 + half / 2) * np.array([-1, -1, 1, 1, -1])
+                )
                 line = {"color": colour, "dash": dash, "width": 3}
-                figure.add_trace(go.Scatter(**box, mode="lines", line=line, name=name, showlegend=place == 0, hoverinfo="skip"), **where)
+                figure.add_trace(
+                    go.Scatter(**box, mode="lines", line=line, name=name, showlegend=place == 0, hoverinfo="skip"),
+                    **where,
+                )
     figure.update_xaxes(**_ticks(alphas, "alpha"), showgrid=False, range=[-0.55, len(alphas) - 0.45], fixedrange=True)
     figure.update_yaxes(**_ticks(gammas, "gamma"), showgrid=False, range=[-0.55, len(gammas) - 0.45], fixedrange=True)
     return figure.update_layout(hoverdistance=40)
@@ -61,17 +85,27 @@ def cuts(results: Results, at: Cell = (1.0, 1.0), hide_target: bool = False) -> 
     """Each metric along α at the given γ, and along γ at the given α. A method without that factor is a level line."""
     table, metrics, fixed = results.table, style.visible(METRICS, hide_target), dict(zip(GREEK, at))
     titles = [style.TITLES[metric].replace("–source", "") for metric in metrics]
-    figure = style.panels(titles + [""] * len(metrics), len(metrics), 460, vertical_spacing=0.2, horizontal_spacing=0.06)
+    figure = style.panels(
+        titles + [""] * len(metrics), len(metrics), 460, vertical_spacing=0.2, horizontal_spacing=0.06
+    )
     for row, (along, other) in enumerate([("alpha", "gamma"), ("gamma", "alpha")], 1):
         values = sorted(table[along].dropna().unique())
         for method, own in table[table[other].isna() | (table[other] == fixed[other])].groupby("method", sort=False):
-            own = pd.concat(own.assign(**{along: value}) for value in values) if own[along].isna().all() and values else own
+            own = (
+                pd.concat(own.assign(**{along: value}) for value in values)
+                if own[along].isna().all() and values
+                else own
+            )
             seeds = own.groupby([along, "seed"])[metrics].mean().groupby(along)
             mean, spread = seeds.mean(), seeds.std()
             x, name = np.searchsorted(values, mean.index), methods.get(method).title
             for col, metric in enumerate(metrics, 1):
                 line = style.method_line(method)
-                figure.add_traces(style.band(x, mean[metric].to_numpy(), spread[metric].to_numpy(), name, line, row == col == 1), row, col)
+                figure.add_traces(
+                    style.band(x, mean[metric].to_numpy(), spread[metric].to_numpy(), name, line, row == col == 1),
+                    row,
+                    col,
+                )
         label = {"text": f"{GREEK[along]}, at {GREEK[other]} = {fixed[other]:g}", "standoff": 2}
         figure.update_xaxes(**_ticks(values, along) | {"title": label}, row=row)
     for col, metric in enumerate(metrics, 1):

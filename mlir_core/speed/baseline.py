@@ -24,8 +24,13 @@ def train(sources: Sources, s: dict[str, Any], seed: int, device: torch.device) 
     adversaries = {pair: nn.Linear(width, classes).to(device) for pair in itertools.combinations(range(count), 2)}
     optimiser = torch.optim.Adam([*embedding.parameters(), *classifier.parameters()], s["lr"])
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, s["steps"], s["final_lr"] * s["lr"])
-    climber = torch.optim.Adam(nn.ModuleList(adversaries.values()).parameters(), s["adversary_lr"], (0.5, 0.999), maximize=True)
-    drawn = {key: torch.tensor(value, device=device) for key, value in draw(sources, seed, s["steps"], s["batch"], True).items()}
+    climber = torch.optim.Adam(
+        nn.ModuleList(adversaries.values()).parameters(), s["adversary_lr"], (0.5, 0.999), maximize=True
+    )
+    drawn = {
+        key: torch.tensor(value, device=device)
+        for key, value in draw(sources, seed, s["steps"], s["batch"], True).items()
+    }
 
     def gap(z: torch.Tensor, y: torch.Tensor, pairs: list[tuple[int, int]]) -> torch.Tensor:
         losses = [[cross_entropy(adversaries[pair](z[k]), y[k]) for k in pair] for pair in pairs]

@@ -67,9 +67,14 @@ def _time(stage: str, name: str, backbone: str, count: int, device: str | None) 
                 baseline.train(prepared[spec.split_key], spec.settings, spec.seed, chosen)
         elif stage == "engine":
             for batch in runs.in_batches(jobs, chosen):
-                sources, settings = [prepared[spec.split_key] for _, spec in batch], [spec.settings for _, spec in batch]
+                sources, settings = (
+                    [prepared[spec.split_key] for _, spec in batch],
+                    [spec.settings for _, spec in batch],
+                )
                 embedding = head.Embedding(torch.as_tensor(sources[0].rows), settings[0])
-                Trainer(methods.get("bilevel"), embedding, sources, settings, [spec.seed for _, spec in batch], chosen).train()
+                Trainer(
+                    methods.get("bilevel"), embedding, sources, settings, [spec.seed for _, spec in batch], chosen
+                ).train()
         else:
             runcache.ensure(jobs, runcache.PROBE if stage == "probe" else None, device)
         if chosen.type == "cuda":
@@ -87,4 +92,7 @@ def report(name: str, backbone: str, count: int, device: str | None) -> None:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             done, seconds, peak = pool.submit(_time, stage, name, backbone, count, device).result()
         each[stage] = seconds / done
-        print(f"{title:52}{done:6}{seconds:9.1f}{each[stage]:9.3f}{each['baseline'] / each[stage]:12.1f}{peak:9.2f}", flush=True)
+        print(
+            f"{title:52}{done:6}{seconds:9.1f}{each[stage]:9.3f}{each['baseline'] / each[stage]:12.1f}{peak:9.2f}",
+            flush=True,
+        )

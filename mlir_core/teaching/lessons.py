@@ -47,7 +47,9 @@ class Lesson:
     def evidence(self) -> pd.DataFrame:
         """The finished runs, each with its arm's label."""
         parts = [(arm, loading.describe(origin), plan) for arm, origin, plan in self.plans()]
-        return pd.concat(experiments.collect(card, plan).table.assign(arm=arm.label) for arm, card, plan in parts if card)
+        return pd.concat(
+            experiments.collect(card, plan).table.assign(arm=arm.label) for arm, card, plan in parts if card
+        )
 
 
 def _three(**settings: Any) -> list[Arm]:
@@ -106,10 +108,10 @@ LESSONS = {
         2,
         "An adversary can multiply any gap just by scaling its weights up. Its gradient then drowns the task loss, "
         "and the embedding spends its steps dodging the adversary instead of learning the classes.",
-        "offset",
-        [Arm("Bounded", "invariance", {"alpha": 3}), Arm("Unbounded", "invariance", {"alpha": 3, "bounded": False})],
+        "moons",
+        [Arm("Bounded", "invariance", {"alpha": 10}), Arm("Unbounded", "invariance", {"alpha": 10, "bounded": False})],
         ["source_accuracy", "source_discrepancy"],
-        {"set": "offset", "bounded": False},
+        {"set": "moons", "inner": 10.0, "bounded": False},
     ),
     "alpha-and-gamma": Lesson(
         "What α and γ each do",
@@ -128,7 +130,11 @@ LESSONS = {
         "The paper reports a win. Do we see it?",
         "On PACS the paper publishes 86.8% for bilevel and 84.7% for invariance. We compare them on frozen ResNet-50 "
         "features, with each of the four domains held out in turn. What do we measure?",
-        ["Bilevel leads by about two points", "They are within a point of each other", "Invariance leads by two points"],
+        [
+            "Bilevel leads by about two points",
+            "They are within a point of each other",
+            "Invariance leads by two points",
+        ],
         1,
         "This neither reproduces nor refutes the paper. It fine-tunes the whole network, where we train a small head; "
         "it searches 20 settings; its adversaries are unbounded; and its tables give no intervals, so we cannot tell "
@@ -145,7 +151,11 @@ LESSONS = {
         "The methods can only rearrange what the features already hold. DINOv2 was pretrained on far more varied "
         "images, perhaps including sketches and cartoons, so to it the target may not be so unseen.",
         "pacs",
-        [Arm(f"{b}, {m}", m, {}, b) for b in ("resnet18", "resnet50", "dinov2-small") for m in ("erm", "invariance", "bilevel")],
+        [
+            Arm(f"{b}, {m}", m, {}, b)
+            for b in ("resnet18", "resnet50", "dinov2-small")
+            for m in ("erm", "invariance", "bilevel")
+        ],
         ["target_accuracy"],
     ),
 }

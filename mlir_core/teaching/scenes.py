@@ -31,5 +31,13 @@ class Scene:
 
     def plan(self, card: Card) -> planning.Plan:
         """ERM, invariance and bilevel, with the last domain as target."""
-        settings = dict(alpha=self.inner, gamma=self.outer, balanced=self.balanced, bounded=self.bounded, checkpoints=FILM_CHECKPOINTS)
-        return [(self.sources, planning.spec(card, name, [self.sources], self.seed, settings)) for name in methods.DEFAULT]
+        settings = dict(
+            alpha=self.inner,
+            gamma=self.outer,
+            balanced=self.balanced,
+            bounded=self.bounded,
+            checkpoints=FILM_CHECKPOINTS,
+        )
+        return [
+            (self.sources, planning.spec(card, name, [self.sources], self.seed, settings)) for name in methods.DEFAULT
+        ]

@@ -16,7 +16,9 @@ MOST_CLASSES = 32  # in a step
 class LazyRows(Protocol):
     """Rows that do not fit in memory, such as image files."""
 
-    def stream(self, batches: Sequence[np.ndarray], device: torch.device, keys: Sequence[int] | None) -> Iterator[torch.Tensor]:
+    def stream(
+        self, batches: Sequence[np.ndarray], device: torch.device, keys: Sequence[int] | None
+    ) -> Iterator[torch.Tensor]:
         """Yield each batch of rows. With `keys` they are for training, and each key seeds its batch's augmentation."""
 
 
@@ -52,7 +54,12 @@ def draw(sources: Sources, seed: int, steps: int, batch: int, balanced: bool) ->
         filler |= counts[cell] == 0
         start, size = np.where(filler, start, starts[cell]), np.where(filler, size, counts[cell])
     index = order[start + (pick.random(filler.shape) * size).astype(int)]
-    return {"index": index, "y": sources.labels[index], "filler": filler, "noise": noise.random(filler.shape, np.float32)}
+    return {
+        "index": index,
+        "y": sources.labels[index],
+        "filler": filler,
+        "noise": noise.random(filler.shape, np.float32),
+    }
 
 
 def stream(rows: torch.Tensor | LazyRows, count: int, device: torch.device, size: int) -> Iterator[torch.Tensor]:

@@ -17,7 +17,9 @@ from mlir_core.results import Spec
 from mlir_core.training import runs
 
 
-def _work(parcel: tuple[Domains, list[bytes]], specs: list[Spec], device: str | None, method: type[Method]) -> runs.Entries:
+def _work(
+    parcel: tuple[Domains, list[bytes]], specs: list[Spec], device: str | None, method: type[Method]
+) -> runs.Entries:
     data, files = parcel
     with tempfile.TemporaryDirectory() as scratch:
         for number, content in enumerate(files):
@@ -45,7 +47,9 @@ def train(
         # A task, unlike scattered data, can be run again when the worker that held its result dies.
         data = client.submit(lambda: (rows, files), pure=False)
         pending = {
-            client.submit(_work, data, [spec for _, spec in batch], device, methods.get(batch[0][1].method), pure=False): batch
+            client.submit(
+                _work, data, [spec for _, spec in batch], device, methods.get(batch[0][1].method), pure=False
+            ): batch
             for batch in batches
         }
         for future in as_completed(list(pending)):

@@ -60,7 +60,9 @@ def prepare(data: Domains, spec: Spec) -> Prepared:
         names = ", ".join(data.card.domain_names[domain] for domain in spec.sources)
         raise InputError(f"{data.card.name}: the sources ({names}) hold only one class, so there is nothing to learn.")
     state = module.fit(data, rows)
-    sources = Sources(module.inputs(data, rows, state, spec.settings), labels, np.searchsorted(spec.sources, data.domains[rows]))
+    sources = Sources(
+        module.inputs(data, rows, state, spec.settings), labels, np.searchsorted(spec.sources, data.domains[rows])
+    )
     exam = Exam(data, splits, spec.sources, classes, lambda chosen: module.inputs(data, chosen, state, spec.settings))
     return Prepared(sources, exam, state)
 
@@ -104,7 +106,9 @@ def train(
             prepared[spec.split_key] = prepare(data, spec)
         sources = prepared[spec.split_key].sources
         by_shape.setdefault((sources.labels.max(), getattr(sources.rows, "shape", ())[1:]), []).append((data, spec))
-    entries: Entries = {("preprocessing", key): Entry({"schema": part.exam.data.schema}, part.state) for key, part in prepared.items()}
+    entries: Entries = {
+        ("preprocessing", key): Entry({"schema": part.exam.data.schema}, part.state) for key, part in prepared.items()
+    }
     try:
         for alike in by_shape.values():
             parts = [prepared[spec.split_key] for _, spec in alike]
@@ -137,7 +141,9 @@ def _train(
             on_step(len(specs) / settings["steps"])
             if len(specs) == 1 and time.monotonic() - last_saved > SAVE_EVERY:
                 state = {name: value.detach().cpu().numpy() for name, value in trainer.state().items()}
-                store.write("unfinished", specs[0].key, Entry(arrays=state | {f"log/{n}": v for n, v in logs[0].items()}))
+                store.write(
+                    "unfinished", specs[0].key, Entry(arrays=state | {f"log/{n}": v for n, v in logs[0].items()})
+                )
                 last_saved = time.monotonic()
         if f"{k}/accuracy" in logs[0]:
             continue

@@ -29,7 +29,9 @@ def _complete() -> dict[str, protocol.Benchmark]:
     return {}
 
 
-def _look_up(origin: Origin, card: Card, options: dict[str, Any], hopeful: bool = True) -> tuple[protocol.Benchmark | None, list[Task]]:
+def _look_up(
+    origin: Origin, card: Card, options: dict[str, Any], hopeful: bool = True
+) -> tuple[protocol.Benchmark | None, list[Task]]:
     """What is finished, and the work that is left. Unless `hopeful`, give up at the first missing run."""
     key = store.digest(str(store.folder()), card.fingerprint, card.name, options)
     if key in _complete():
@@ -54,11 +56,26 @@ def _by_domain(c: choices.Choices, options: dict[str, Any]) -> None:
     metric = "source_accuracy" if c.hide else "target_accuracy"
     reading = f"{TITLES[metric]} in percent, mean ± standard error of {options['trials']} trials. {RULES[result.selection]} Intervals are paired by trial, and not corrected for making many comparisons."
     reading += " :gray-badge[precomputed]" if result.table["precomputed"].any() else ""
-    show.table(f"benchmark-{result.selection}", show.remembered(lambda: result.summary(metric), "summary", result.table.to_json(), metric), reading, FORMATS)
-    if not todo and not c.hide and (other := _look_up(c.origin, c.card, options | {"rule": "source" if result.selection == "oracle" else "oracle"})[0]):
+    show.table(
+        f"benchmark-{result.selection}",
+        show.remembered(lambda: result.summary(metric), "summary", result.table.to_json(), metric),
+        reading,
+        FORMATS,
+    )
+    if (
+        not todo
+        and not c.hide
+        and (
+            other := _look_up(
+                c.origin, c.card, options | {"rule": "source" if result.selection == "oracle" else "oracle"}
+            )[0]
+        )
+    ):
         oracle, honest = (result, other) if result.selection == "oracle" else (other, result)
         gain = 100 * (oracle.table["target_accuracy"].mean() - honest.table["target_accuracy"].mean())
-        st.markdown(f"**Peeking:** averaged over this table, the oracle rule scores {gain:+.1f} points against the {honest.selection} rule.")
+        st.markdown(
+            f"**Peeking:** averaged over this table, the oracle rule scores {gain:+.1f} points against the {honest.selection} rule."
+        )
     show.downloads("trials", show.without_target(result.table, c.hide), label="Every trial")
 
 
@@ -66,15 +83,31 @@ def _side_by_side(c: choices.Choices, options: dict[str, Any]) -> None:
     found: dict[str, protocol.Benchmark] = {}
     for origin in [c.origin, *(Origin(name, c.origin.backbone) for name in [*catalog.KNOWN, *builtin.ABOUT])]:
         card = loading.describe(origin)
-        usable = card and set(options["method"]) <= set(methods.available(card)) and len(card.domain_names) > 2 + (options["rule"] == "leave-one-out")
+        usable = (
+            card
+            and set(options["method"]) <= set(methods.available(card))
+            and len(card.domain_names) > 2 + (options["rule"] == "leave-one-out")
+        )
         if card and usable and card.kind != "scans" and (result := _look_up(origin, card, options, hopeful=False)[0]):
             found[choices.data_title(card.name) + (f", {card.backbone}" if card.backbone else "")] = result
-    st.caption("Every data set on which this benchmark is finished. To add one, choose it in the sidebar and run it in the other view.")
+    st.caption(
+        "Every data set on which this benchmark is finished. To add one, choose it in the sidebar and run it in the other view."
+    )
     for metric in visible(METRICS, c.hide) if found else []:
-        summaries = {name: show.remembered(lambda r=result, m=metric: r.summary(m), "summary", result.table.to_json(), metric) for name, result in found.items()}  # type: ignore[misc]
-        table = pd.DataFrame({name: summary.set_index(summary.columns[0])["Average"] for name, summary in summaries.items()})
+        summaries = {
+            name: show.remembered(lambda r=result, m=metric: r.summary(m), "summary", result.table.to_json(), metric)
+            for name, result in found.items()
+        }  # type: ignore[misc]
+        table = pd.DataFrame(
+            {name: summary.set_index(summary.columns[0])["Average"] for name, summary in summaries.items()}
+        )
         st.markdown(f"**{TITLES[metric]}**")
-        show.table(f"{metric}-{options['rule']}", table.reset_index(), "The mean over held-out domains ± its standard error over trials.", FORMATS)
+        show.table(
+            f"{metric}-{options['rule']}",
+            table.reset_index(),
+            "The mean over held-out domains ± its standard error over trials.",
+            FORMATS,
+        )
 
 
 def page() -> None:
@@ -82,23 +115,78 @@ def page() -> None:
     with st.sidebar:
         everything = url.toggle("All methods", "all")
         left, right = st.columns(2)
-        draws = url.choice(left.selectbox, "Draws", "draws", range(1, 21), 20, help="Settings tried for each target. The first is the default.")
-        trials = url.choice(right.selectbox, "Trials", "trials", range(1, 11), 3, help="Repeats, with new splits and draws.")
-        st.button("Open PACS with all methods", on_click=url.put, kwargs=dict.fromkeys([*choices.TIED_TO_DATA, "backbone", "draws", "trials", "rule"]) | {"data": "pacs", "all": True})
+        draws = url.choice(
+            left.selectbox,
+            "Draws",
+            "draws",
+            range(1, 21),
+            20,
+            help="Settings tried for each target. The first is the default.",
+        )
+        trials = url.choice(
+            right.selectbox, "Trials", "trials", range(1, 11), 3, help="Repeats, with new splits and draws."
+        )
+        st.button(
+            "Open PACS with all methods",
+            on_click=url.put,
+            kwargs=dict.fromkeys([*choices.TIED_TO_DATA, "backbone", "draws", "trials", "rule"])
+            | {"data": "pacs", "all": True},
+        )
     show.heading("Benchmark", f"{replace(c, targets=c.card.domain_names).subtitle} · α and γ are searched")
     with st.container(horizontal=True):
-        view = url.choice(st.segmented_control, "View", "table", list(VIEWS), "domains", format_func=VIEWS.get, required=True, label_visibility="collapsed")
+        view = url.choice(
+            st.segmented_control,
+            "View",
+            "table",
+            list(VIEWS),
+            "domains",
+            format_func=VIEWS.get,
+            required=True,
+            label_visibility="collapsed",
+        )
         rules = [rule for rule in RULES if not (c.hide and rule == "oracle")]
-        rule = url.choice(st.segmented_control, "Selection rule", "rule", rules, "source", format_func="{} rule".format, required=True, label_visibility="collapsed")
-    options = {"method": methods.available(c.card) if everything else c.methods, "draws": draws, "trials": trials, "rule": rule}
+        rule = url.choice(
+            st.segmented_control,
+            "Selection rule",
+            "rule",
+            rules,
+            "source",
+            format_func="{} rule".format,
+            required=True,
+            label_visibility="collapsed",
+        )
+    options = {
+        "method": methods.available(c.card) if everything else c.methods,
+        "draws": draws,
+        "trials": trials,
+        "rule": rule,
+    }
     (_by_domain if view == "domains" else _side_by_side)(c, options)
 
     left, right = st.columns([2, 3], gap="large")
     with left:
         st.markdown(f"**Which rows do what, under the {rule} rule**")
         names, target = c.card.domain_names, c.card.domain(c.targets[-1])
-        show.figure("rows", lambda: rows_used(names, target, rule), [names, target, rule], "A bar is a domain, and each takes its turn as the target.")
+        show.figure(
+            "rows",
+            lambda: rows_used(names, target, rule),
+            [names, target, rule],
+            "A bar is a domain, and each takes its turn as the target.",
+        )
     with right:
         st.markdown("**Published by Jia and Zhang (2022), with ResNet-50 fine-tuned**")
-        name = url.choice(st.segmented_control, "Table", "published", list(published.TABLES), "Table 2", required=True, label_visibility="collapsed")
-        show.table(f"published-{name[-1]}", published.TABLES[name].map(lambda v: v if isinstance(v, str) else "–" if pd.isna(v) else f"{v:.1f}"), "Accuracy in percent. Ours above use frozen features, so they are not a reproduction of these.", FORMATS)
+        name = url.choice(
+            st.segmented_control,
+            "Table",
+            "published",
+            list(published.TABLES),
+            "Table 2",
+            required=True,
+            label_visibility="collapsed",
+        )
+        show.table(
+            f"published-{name[-1]}",
+            published.TABLES[name].map(lambda v: v if isinstance(v, str) else "–" if pd.isna(v) else f"{v:.1f}"),
+            "Accuracy in percent. Ours above use frozen features, so they are not a reproduction of these.",
+            FORMATS,
+        )

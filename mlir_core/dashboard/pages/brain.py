@@ -15,7 +15,12 @@ from mlir_core.plots import brain as pictures
 from mlir_core.protocol import plus_minus
 from mlir_core.teaching.glossary import GLOSSARY
 
-MEASURES = {"accuracy": "Accuracy", "auc": "AUC", "agreement": "Agreement of sites", "precision": "Precision on planted edges"}
+MEASURES = {
+    "accuracy": "Accuracy",
+    "auc": "AUC",
+    "agreement": "Agreement of sites",
+    "precision": "Precision on planted edges",
+}
 
 
 def _title(method: str) -> str:
@@ -29,12 +34,29 @@ def _results(card: Card, plan: planning.Plan) -> None:
     table = table.assign(name=table["method"].map(_title))
     measures = [name for name in MEASURES if name in table]
     versus = statistics.paired(table, ["auc"], study.RIDGE)
-    words = {"higher": "beats ridge", "lower": "**loses to ridge**", statistics.TIE: "shows no detectable difference from ridge"}
-    st.markdown("**AUC at the unseen site:** " + "; ".join(f"{_title(r.method)} {words.get(r.finding, r.finding)} ({r.difference:+.3f})" for r in versus.itertuples()) + ".")
+    words = {
+        "higher": "beats ridge",
+        "lower": "**loses to ridge**",
+        statistics.TIE: "shows no detectable difference from ridge",
+    }
+    st.markdown(
+        "**AUC at the unseen site:** "
+        + "; ".join(
+            f"{_title(r.method)} {words.get(r.finding, r.finding)} ({r.difference:+.3f})" for r in versus.itertuples()
+        )
+        + "."
+    )
     reading = "A small dot is one seed, averaged over the held-out sites; ridge is trained on the same rows, and its explanation is the plain difference in correlation."
     show.figure("study", lambda: plots.dots(table, measures, by="name", titles=MEASURES), table.to_json(), reading)
-    by_site = table.groupby(["target", "name"], sort=False)[measures].agg(lambda values: plus_minus(values.mean(), values.sem(), 3))
-    by_site = by_site.rename(columns=MEASURES).rename_axis(["Unseen site", "Method"]).reset_index().sort_values("Unseen site", kind="stable")
+    by_site = table.groupby(["target", "name"], sort=False)[measures].agg(
+        lambda values: plus_minus(values.mean(), values.sem(), 3)
+    )
+    by_site = (
+        by_site.rename(columns=MEASURES)
+        .rename_axis(["Unseen site", "Method"])
+        .reset_index()
+        .sort_values("Unseen site", kind="stable")
+    )
     show.table("by-site", by_site, "Mean ± standard error over seeds.")
 
 
@@ -44,19 +66,38 @@ def page() -> None:
     if own and (known := loading.describe(own)) and known.kind == "scans":
         studies = {"own": known.name} | studies
     with st.sidebar:
-        name = url.choice(st.selectbox, "Study", "study", list(studies), url.get("data") if url.get("data") in studies else next(iter(studies)), resets=["sites", "site"], format_func=studies.get)
+        name = url.choice(
+            st.selectbox,
+            "Study",
+            "study",
+            list(studies),
+            url.get("data") if url.get("data") in studies else next(iter(studies)),
+            resets=["sites", "site"],
+            format_func=studies.get,
+        )
     origin = own if own and name == "own" else Origin(name)
     card = work.card(origin)
     usual, count = study.usual(card)
     with st.sidebar:
         lowered = {site.lower(): site for site in card.domain_names}
-        targets = [lowered[site] for site in url.several("Sites to hold out in turn", "sites", list(lowered), [site.lower() for site in usual], format_func=lowered.get)]
+        targets = [
+            lowered[site]
+            for site in url.several(
+                "Sites to hold out in turn",
+                "sites",
+                list(lowered),
+                [site.lower() for site in usual],
+                format_func=lowered.get,
+            )
+        ]
         seeds = url.choice(st.selectbox, "Seeds", "seeds", range(1, 21), count, help=GLOSSARY["seed"])
         hide = choices.hide_switch()
     plan = planning.sweep(card, target=targets, method=study.METHODS, seeds=seeds)
     precomputed = any(runcache.find(spec) and not runcache.has_weights(spec) for _, spec in plan)
     show.heading("Brain scans", markdown_text(f"{studies[name]} · {len(card.domain_names)} sites"), precomputed)
-    st.warning("This is for teaching, not for diagnosis. An edge shown here is not evidence about any person or condition.")
+    st.warning(
+        "This is for teaching, not for diagnosis. An edge shown here is not evidence about any person or condition."
+    )
     choices.caveats(plan)
     if not work.need(work.tasks(origin, card, [spec for _, spec in plan], study.EXPLANATIONS)):
         return
@@ -66,14 +107,50 @@ def page() -> None:
     st.subheader("What the network's explanation says", help=GLOSSARY["explanation"], anchor=False)
     with st.container(horizontal=True):
         target = card.domain(url.choice(st.selectbox, "Model: seed 0, holding out", "model_site", targets, targets[0]))
-        sites = {k: site + " (unseen)" * (k == target) for k, site in enumerate(card.domain_names) if not (hide and k == target)}
-        site = card.domain(url.choice(st.selectbox, "Strongest edges at", "site", [card.domain_names[k] for k in sites], card.domain_names[target if target in sites else min(sites)]))
-        method = url.choice(st.selectbox, "Matrices of", "explainer", study.METHODS, study.METHODS[-1], format_func=_title)
+        sites = {
+            k: site + " (unseen)" * (k == target)
+            for k, site in enumerate(card.domain_names)
+            if not (hide and k == target)
+        }
+        site = card.domain(
+            url.choice(
+                st.selectbox,
+                "Strongest edges at",
+                "site",
+                [card.domain_names[k] for k in sites],
+                card.domain_names[target if target in sites else min(sites)],
+            )
+        )
+        method = url.choice(
+            st.selectbox, "Matrices of", "explainer", study.METHODS, study.METHODS[-1], format_func=_title
+        )
     specs = {_title(spec.method): spec for held_out, spec in plan if held_out == target and spec.seed == 0}
     entries = {title: entry for title, spec in specs.items() if (entry := runcache.find(spec, study.EXPLANATIONS))}
-    key, planted = [[spec.key for spec in specs.values()], precomputed, hide], simulated.PLANTED.tolist() if name == "brains" else []
-    where = "at their coordinates, seen from above" if "coordinates" in entries[_title(method)].arrays else "on a ring, as the folder has no table with columns x, y and z"
+    key, planted = (
+        [[spec.key for spec in specs.values()], precomputed, hide],
+        simulated.PLANTED.tolist() if name == "brains" else [],
+    )
+    where = (
+        "at their coordinates, seen from above"
+        if "coordinates" in entries[_title(method)].arrays
+        else "on a ring, as the folder has no table with columns x, y and z"
+    )
     count = len(planted) or 20
-    show.figure("edges", lambda: pictures.strongest(entries, site, count, planted), [key, site], f"The {count} connections that differ most between this site's patients and controls, with regions {where}.")
-    show.figure("explanations", lambda: pictures.explanations(entries[_title(method)], sites), [key, method], "A row and a column for each region; a dark cell is a connection that differs between that site's patients and controls.")
-    show.figure("agreement", lambda: pictures.agreement(entries, sites), key, "The Dice overlap of each pair of sites' explanations: 1 is identical, and unrelated noise already scores about 0.6.")
+    show.figure(
+        "edges",
+        lambda: pictures.strongest(entries, site, count, planted),
+        [key, site],
+        f"The {count} connections that differ most between this site's patients and controls, with regions {where}.",
+    )
+    show.figure(
+        "explanations",
+        lambda: pictures.explanations(entries[_title(method)], sites),
+        [key, method],
+        "A row and a column for each region; a dark cell is a connection that differs between that site's patients and controls.",
+    )
+    show.figure(
+        "agreement",
+        lambda: pictures.agreement(entries, sites),
+        key,
+        "The Dice overlap of each pair of sites' explanations: 1 is identical, and unrelated noise already scores about 0.6.",
+    )

@@ -48,18 +48,27 @@ def page() -> None:
     c = choices.sidebar()
     tuned, tuned_plan = choices.fine_tuned(c)
     with st.sidebar:
-        weighted = url.toggle("Weigh classes equally", "weighted", True, help="Turn off to count rows equally, as Definition 1 does. Label shift then shows as discrepancy.")
+        weighted = url.toggle(
+            "Weigh classes equally",
+            "weighted",
+            True,
+            help="Turn off to count rows equally, as Definition 1 does. Label shift then shows as discrepancy.",
+        )
     plan, probe = c.plan(), runcache.PROBE if weighted else runcache.UNWEIGHTED_PROBE
     todo = c.tasks(plan, probe) + tuned.tasks(tuned_plan, probe)
     frozen = Results(choices.finished(c, plan, probe))
     both = Results(frozen.runs + choices.finished(tuned, tuned_plan, probe))
-    show.heading("Compare", f"{c.subtitle} · α = {c.alpha:g}, γ = {c.gamma:g}", any(run.precomputed for run in both.runs))
+    show.heading(
+        "Compare", f"{c.subtitle} · α = {c.alpha:g}, γ = {c.gamma:g}", any(run.precomputed for run in both.runs)
+    )
     metrics, key = visible(METRICS, c.hide), [show.identities(both.runs), weighted, c.hide]
     with st.container():
         choices.caveats(plan)
         done = work.need(todo)
         if diverged := sum(run.status != "ok" for run in both.runs):
-            st.warning(f"{diverged} of {len(both.runs)} runs diverged. They are left out of the curves and the differences.")
+            st.warning(
+                f"{diverged} of {len(both.runs)} runs diverged. They are left out of the curves and the differences."
+            )
         if compared := done and len(c.methods) > 1:
             against = c.methods[0] if len(c.methods) > 3 else None
             differences = show.remembered(lambda: statistics.paired(frozen.table, metrics, against), "differences", key)
@@ -74,6 +83,10 @@ def page() -> None:
         show.table("differences", _readable(differences), reading)
     with st.container(horizontal=True, vertical_alignment="center"):
         show.downloads("runs", show.without_target(frozen.table, c.hide), label="Every run")
-        show.downloads("curves", show.remembered(lambda: show.without_target(frozen.curves, c.hide), "rows", key), label="Every checkpoint")
+        show.downloads(
+            "curves",
+            show.remembered(lambda: show.without_target(frozen.curves, c.hide), "rows", key),
+            label="Every checkpoint",
+        )
         if done and c.card.kind != "scans":
             _take_away(c, plan)

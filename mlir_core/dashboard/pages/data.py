@@ -26,7 +26,9 @@ def _use(data: str | None) -> None:
 
 
 def _upload() -> None:
-    file = st.file_uploader("A zip of images laid out as domain/class/image, a table, or an .npz", ["zip", "npz", *sorted(tables.SUFFIXES)])
+    file = st.file_uploader(
+        "A zip of images laid out as domain/class/image, a table, or an .npz", ["zip", "npz", *sorted(tables.SUFFIXES)]
+    )
     uploads = st.session_state.setdefault("uploads", {})
     if work.classroom():
         st.caption("Only you can see your upload, and only until you reload or close this tab.")
@@ -45,8 +47,14 @@ def _upload() -> None:
 
 
 def _public() -> None:
-    known = catalog.KNOWN[url.choice(st.selectbox, "Public data set", "public", list(catalog.KNOWN), "pacs", format_func=choices.data_title)]
-    st.write(f"{known.rows:,} rows, {known.classes} classes. {', '.join(known.domains)}  \n{known.credit}. {known.terms}")
+    known = catalog.KNOWN[
+        url.choice(
+            st.selectbox, "Public data set", "public", list(catalog.KNOWN), "pacs", format_func=choices.data_title
+        )
+    ]
+    st.write(
+        f"{known.rows:,} rows, {known.classes} classes. {', '.join(known.domains)}  \n{known.credit}. {known.terms}"
+    )
     if known.folder.is_dir():
         st.button(f"Open {known.title}", on_click=_use, args=(known.name,))
     elif work.classroom() or not known.host:
@@ -61,9 +69,21 @@ def _columns(table: Path) -> bool:
     names, picked = list(frame.columns), {}
     *boxes, last = st.columns(3)
     for box, role in zip(boxes, readers.USUAL_NAMES):
-        picked[role] = url.choice(box.selectbox, f"The {role} column", f"{role}_column", names, readers.guess_column(frame, role), resets=["target"])
+        picked[role] = url.choice(
+            box.selectbox,
+            f"The {role} column",
+            f"{role}_column",
+            names,
+            readers.guess_column(frame, role),
+            resets=["target"],
+        )
     st.session_state["ignore"] = [name for name in url.get("ignore").split("\n") if name in names]
-    last.multiselect("Columns to leave out", names, key="ignore", on_change=lambda: url.put(ignore="\n".join(st.session_state["ignore"]) or None))
+    last.multiselect(
+        "Columns to leave out",
+        names,
+        key="ignore",
+        on_change=lambda: url.put(ignore="\n".join(st.session_state["ignore"]) or None),
+    )
     if not all(picked.values()):
         st.info("Pick the column that says where each row comes from, and the one to predict.")
         st.dataframe(frame.head(5), hide_index=True)
@@ -73,7 +93,10 @@ def _columns(table: Path) -> bool:
 def _report(data: Domains) -> None:
     card = data.card
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown(f"**{markdown_text(card.name)}**: {len(data.labels):,} rows, {len(card.domain_names)} domains, {len(card.class_names)} classes.", width="stretch")
+        st.markdown(
+            f"**{markdown_text(card.name)}**: {len(data.labels):,} rows, {len(card.domain_names)} domains, {len(card.class_names)} classes.",
+            width="stretch",
+        )
         if st.button("Compare the methods on it", type="primary"):
             st.switch_page(main.page("compare"))
     for note in card.notes[:12]:
@@ -85,10 +108,16 @@ def _report(data: Domains) -> None:
     show.table("counts", counts, "Rows, by domain and class.")
     for domain, name in enumerate(card.domain_names[:8]):
         rows = np.flatnonzero(data.domains == domain)
-        rows = rows[np.argsort(data.labels[rows], kind="stable")][np.unique(np.linspace(0, len(rows) - 1, 9).astype(int))]
+        rows = rows[np.argsort(data.labels[rows], kind="stable")][
+            np.unique(np.linspace(0, len(rows) - 1, 9).astype(int))
+        ]
         if found := [(picture, row) for row in rows if (picture := images.thumbnail(data, row, 96))]:
             st.text(name)
-            st.image([picture for picture, _ in found], [markdown_text(card.class_names[data.labels[row]]) for _, row in found], width=96)
+            st.image(
+                [picture for picture, _ in found],
+                [markdown_text(card.class_names[data.labels[row]]) for _, row in found],
+                width=96,
+            )
 
 
 def page() -> None:
@@ -97,9 +126,22 @@ def page() -> None:
     show.heading("Data", "three or more domains that share their classes")
     ways = {"upload": "Upload", "path": "A path on this computer", "public": "Public data sets"}
     offered = [way for way in ways if way != "path" or not work.classroom()]
-    way = url.choice(st.segmented_control, "Source", "from", offered, "upload", format_func=ways.get, required=True, label_visibility="collapsed")
+    way = url.choice(
+        st.segmented_control,
+        "Source",
+        "from",
+        offered,
+        "upload",
+        format_func=ways.get,
+        required=True,
+        label_visibility="collapsed",
+    )
     if way == "path":
-        st.text_input("An image folder, a zip, a table, an .npz or an ABIDE folder", key="path", on_change=lambda: _use(st.session_state["path"].strip().strip("\"'")))
+        st.text_input(
+            "An image folder, a zip, a table, an .npz or an ABIDE folder",
+            key="path",
+            on_change=lambda: _use(st.session_state["path"].strip().strip("\"'")),
+        )
     else:
         _upload() if way == "upload" else _public()
     origin = choices.origin_in_url()

@@ -31,8 +31,14 @@ def _neighbours(c: choices.Choices, view: Entry, panel: str, place: int) -> None
         picture = images.thumbnail(data, row) if data else None
         if picture:
             column.image(picture, width=110)
-        values = "" if picture or not data or data.features.ndim != 2 else "\n" + ", ".join(f"{v:.3g}" for v in data.features[row, :6])
-        column.text(f"{'Picked: ' * (k == place)}{c.card.class_names[view['labels'][k]]} · {c.card.domain_names[view['domains'][k]]}{values}")
+        values = (
+            ""
+            if picture or not data or data.features.ndim != 2
+            else "\n" + ", ".join(f"{v:.3g}" for v in data.features[row, :6])
+        )
+        column.text(
+            f"{'Picked: ' * (k == place)}{c.card.class_names[view['labels'][k]]} · {c.card.domain_names[view['domains'][k]]}{values}"
+        )
 
 
 def page() -> None:
@@ -42,19 +48,44 @@ def page() -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         with st.container(width="stretch"):
             show.heading("Features", f"{c.subtitle} · seed 0", any(run.precomputed for run in runs))
-        kind = url.choice(st.segmented_control, "Projection", "projection", list(KINDS), "tsne", format_func=KINDS.get, required=True, label_visibility="collapsed")
-        perplexity = url.choice(st.select_slider, "Perplexity", "perplexity", [2, 5, 10, 30, 50, 100], 30, disabled=kind != "tsne", width=200, help=GLOSSARY["perplexity"])
+        kind = url.choice(
+            st.segmented_control,
+            "Projection",
+            "projection",
+            list(KINDS),
+            "tsne",
+            format_func=KINDS.get,
+            required=True,
+            label_visibility="collapsed",
+        )
+        perplexity = url.choice(
+            st.select_slider,
+            "Perplexity",
+            "perplexity",
+            [2, 5, 10, 30, 50, 100],
+            30,
+            disabled=kind != "tsne",
+            width=200,
+            help=GLOSSARY["perplexity"],
+        )
 
     def views(kind: str) -> dict[str, Entry | None]:
         found = {"Input features<br> ": runcache.find(first, runcache.projection(kind, perplexity, inputs=True))}
         for run in runs:
-            measured = [f"{name} {run.curves[f'{name}_discrepancy'][-1]:.2f}" for name in style.visible(["source", "target"], c.hide)]
+            measured = [
+                f"{name} {run.curves[f'{name}_discrepancy'][-1]:.2f}"
+                for name in style.visible(["source", "target"], c.hide)
+            ]
             figures = f"discrepancy: {', '.join(measured)}" if run.status == "ok" else "diverged"
-            found[f"{style.title(run)}<br><span style='font-size:13px'>{figures}</span>"] = runcache.find(run.spec, runcache.projection(kind, perplexity))
+            found[f"{style.title(run)}<br><span style='font-size:13px'>{figures}</span>"] = runcache.find(
+                run.spec, runcache.projection(kind, perplexity)
+            )
         return found
 
     todo = [task for group, plan in groups for task in group.tasks(plan)]
-    for step in [kind] if all(views(kind).values()) else dict.fromkeys(["pca", kind]):  # PCA is quick, so it comes first
+    for step in (
+        [kind] if all(views(kind).values()) else dict.fromkeys(["pca", kind])
+    ):  # PCA is quick, so it comes first
         todo += work.tasks(c.origin, c.card, [first], runcache.projection(step, perplexity, inputs=True))
         todo += [task for group, plan in groups for task in group.tasks(plan, runcache.projection(step, perplexity))]
     with st.container():
@@ -64,11 +95,21 @@ def page() -> None:
     if not shown:
         return
     panel, _, row = url.get("point").partition(",")
-    view = list(shown.values())[int(panel)] if panel.isdecimal() and row.isdecimal() and int(panel) < len(shown) else None
-    places = [] if view is None else np.flatnonzero((view["rows"] == int(row)) & ~(c.hide & (view["domains"] == target)))
+    view = (
+        list(shown.values())[int(panel)] if panel.isdecimal() and row.isdecimal() and int(panel) < len(shown) else None
+    )
+    places = (
+        [] if view is None else np.flatnonzero((view["rows"] == int(row)) & ~(c.hide & (view["domains"] == target)))
+    )
     picked = int(row) if len(places) else None
     reading = f"{KINDS[kind]} of held-out rows{'' if done else ', shown for now'}: mixed colours within a cluster mean invariance, but cluster sizes and the gaps between clusters mean little. Click a point to see its neighbours."
     key = [show.identities(runs), list(shown), kind, perplexity, c.hide, picked]
-    show.figure("features", lambda: plots.pictures(c.card, shown, target, c.hide, picked), key, reading, lambda point: url.put(point=list(map(int, point))))
+    show.figure(
+        "features",
+        lambda: plots.pictures(c.card, shown, target, c.hide, picked),
+        key,
+        reading,
+        lambda point: url.put(point=list(map(int, point))),
+    )
     if view is not None and len(places):
         _neighbours(c, view, list(shown)[int(panel)].partition("<br>")[0], int(places[0]))

@@ -29,7 +29,11 @@ def page() -> None:
     c, probe = groups[0][0], runcache.UNWEIGHTED_PROBE
     todo = [task for group, plan in groups for kind in (probe, runcache.GEOMETRY) for task in group.tasks(plan, kind)]
     runs = [run for group, plan in groups for run in choices.finished(group, plan, probe)]
-    show.heading("Geometry", f"{c.subtitle} · seed 0 · rows count equally, as in Definition 1", any(run.precomputed for run in runs))
+    show.heading(
+        "Geometry",
+        f"{c.subtitle} · seed 0 · rows count equally, as in Definition 1",
+        any(run.precomputed for run in runs),
+    )
     if not work.need(todo):
         return
     if diverged := [style.title(run) for run in runs if run.status != "ok"]:
@@ -46,16 +50,26 @@ def page() -> None:
     nearest = [entry.meta[str(run.target)] for run in runs if (entry := runcache.find(run.spec, runcache.GEOMETRY))]
     st.subheader("The mixture of sources nearest to the target", help=GLOSSARY["intrinsic discrepancy"], anchor=False)
     rows = [
-        {"Method": style.title(run), "Intrinsic discrepancy": found["intrinsic"]} | {f"Weight of {run.domains[k]}": w for k, w in zip(run.spec.sources, found["weights"])}
+        {"Method": style.title(run), "Intrinsic discrepancy": found["intrinsic"]}
+        | {f"Weight of {run.domains[k]}": w for k, w in zip(run.spec.sources, found["weights"])}
         for run, found in zip(runs, nearest)
     ]
-    show.table("mixture", pd.DataFrame(rows).round(2), "Definition 4, at the last step. Near 0, the target lies inside the sources' hull. Where sources look alike, their weights are interchangeable.")
+    show.table(
+        "mixture",
+        pd.DataFrame(rows).round(2),
+        "Definition 4, at the last step. Near 0, the target lies inside the sources' hull. Where sources look alike, their weights are interchangeable.",
+    )
 
     st.subheader("The bounds", anchor=False)
-    terms = pd.concat(geometry.bounds(run, found["intrinsic"], len(c.card.class_names)).assign(method=style.title(run)) for run, found in zip(runs, nearest))
+    terms = pd.concat(
+        geometry.bounds(run, found["intrinsic"], len(c.card.class_names)).assign(method=style.title(run))
+        for run, found in zip(runs, nearest)
+    )
     for proposition, own in terms[terms["side"] == "bound"].groupby("proposition"):
         totals = own.groupby("method", sort=False)["value"].sum()
-        findings = [f"{name} {total:.2f} ({'**vacuous**' if total >= 1 else 'below 1'})" for name, total in totals.items()]
+        findings = [
+            f"{name} {total:.2f} ({'**vacuous**' if total >= 1 else 'below 1'})" for name, total in totals.items()
+        ]
         st.markdown(f"Proposition {proposition}'s bound comes to: {'; '.join(findings)}.")
     reading = "Each stack should be at least as long as the bar above it; a stack past the dashed line at 1 is vacuous, as an error or a discrepancy can never exceed 1."
     show.figure("bounds", lambda: plots.bounds(terms), key, reading)

@@ -16,22 +16,38 @@ def ask(lesson: Lesson, hide: bool) -> bool:
     show.heading(lesson.title if url.get("guess") else "Predict first", "Guided lesson")
     st.write(lesson.question)
     options = range(len(lesson.options))
-    guess = url.choice(st.radio, "Your prediction", "guess", options, None, format_func=lesson.options.__getitem__, horizontal=True)
+    guess = url.choice(
+        st.radio, "Your prediction", "guess", options, None, format_func=lesson.options.__getitem__, horizontal=True
+    )
     if guess is None:
         return False
     if hide:
         st.info("The answer draws on the target. Turn off “Hide the target” to see it.")
         return True
-    verdict = "That is what we measure." if guess == lesson.answer else f"We measure otherwise: {lesson.options[lesson.answer]}."
+    verdict = (
+        "That is what we measure."
+        if guess == lesson.answer
+        else f"We measure otherwise: {lesson.options[lesson.answer]}."
+    )
     (st.success if guess == lesson.answer else st.warning)(f"**{verdict}** {lesson.explanation}")
     plans = [(origin, loading.describe(origin), [spec for _, spec in plan]) for _, origin, plan in lesson.plans()]
     with st.container():
-        done = work.need([task for origin, card, specs in plans if card for task in work.tasks(origin, card, specs)], "Training the evidence")
+        done = work.need(
+            [task for origin, card, specs in plans if card for task in work.tasks(origin, card, specs)],
+            "Training the evidence",
+        )
     if done:
         table = lesson.evidence()
         reading = "A small dot is one seed; a large one is the mean, with its 95% interval."
         reading += " :gray-badge[precomputed]" if table["precomputed"].any() else ""
-        show.figure("lesson", lambda: plots.dots(table, visible(lesson.metrics, hide), by="arm"), table.to_json(orient="values"), reading)
+        show.figure(
+            "lesson",
+            lambda: plots.dots(table, visible(lesson.metrics, hide), by="arm"),
+            table.to_json(orient="values"),
+            reading,
+        )
         if table["arm"].nunique() == table["method"].nunique():
-            st.write(f"**Target accuracy, paired by seed:** {statistics.verdict(statistics.paired(table, ['target_accuracy']), 'target_accuracy')}")
+            st.write(
+                f"**Target accuracy, paired by seed:** {statistics.verdict(statistics.paired(table, ['target_accuracy']), 'target_accuracy')}"
+            )
     return True

@@ -10,17 +10,43 @@ from mlir_core.data.domains import Domains
 from mlir_core.plots import step as pictures
 from mlir_core.teaching.scenes import WATCHED_STEP, Scene
 
-STAGES = {1: "1 Choose the meta-target", 2: "2 Adversaries climb", 3: "3 Inner step to ψ′", 4: "4 Outer gradient", 5: "5 Task update"}
+STAGES = {
+    1: "1 Choose the meta-target",
+    2: "2 Adversaries climb",
+    3: "3 Inner step to ψ′",
+    4: "4 Outer gradient",
+    5: "5 Task update",
+}
 
 
 def walk(scene: Scene, data: Domains) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
-        stage = url.choice(st.segmented_control, "Stage", "stage", list(STAGES), 1, format_func=STAGES.get, required=True, label_visibility="collapsed")
-        at = url.choice(st.selectbox, "Training step", "at", [0, 1, 2, 12, 13, 14, 50, 100, 200, 299], WATCHED_STEP, format_func="at step {}".format, label_visibility="collapsed", width=140)
+        stage = url.choice(
+            st.segmented_control,
+            "Stage",
+            "stage",
+            list(STAGES),
+            1,
+            format_func=STAGES.get,
+            required=True,
+            label_visibility="collapsed",
+        )
+        at = url.choice(
+            st.selectbox,
+            "Training step",
+            "at",
+            [0, 1, 2, 12, 13, 14, 50, 100, 200, 299],
+            WATCHED_STEP,
+            format_func="at step {}".format,
+            label_visibility="collapsed",
+            width=140,
+        )
     plan, analysis = scene.plan(data.card)[-1:], runcache.one_step(at)
     choices.caveats(plan)
     spec = plan[0][1]
-    if not work.need(work.tasks(scene.origin, data.card, [spec], analysis), ask=False) or not (entry := runcache.find(spec, analysis)):
+    if not work.need(work.tasks(scene.origin, data.card, [spec], analysis), ask=False) or not (
+        entry := runcache.find(spec, analysis)
+    ):
         return
     m, names = entry.meta, data.card.domain_names
     turn, pairs = m["meta_target"], [names[a] + names[b] for a, b in m["pairs"]]
@@ -33,28 +59,72 @@ def walk(scene: Scene, data: Domains) -> None:
     def listed(which: list[int]) -> str:
         return r"\operatorname{mean}(" + ", ".join(rf"\mathrm{{gap}}_{{{pairs[k]}}}" for k in which) + ")"
 
-    pair, reading = 0, "Each line shows where one row's embedding moves, in the two directions in which the batch varies most."
+    pair, reading = (
+        0,
+        "Each line shows where one row's embedding moves, in the two directions in which the batch varies most.",
+    )
     if stage == 1:
-        st.write(f"The sources take turns to play an unseen domain. Now it is **{names[turn]}**. The real target plays no part, and nothing moves yet.")
-        st.latex(rf"t = \text{{step}} \bmod N = {at} \bmod {scene.sources} = {turn} \;\Rightarrow\; \text{{source {names[turn]}}}")
-        build, reading = lambda: pictures.roles(data, entry), "Part of this step's batch, over the classifier's decisions so far."
+        st.write(
+            f"The sources take turns to play an unseen domain. Now it is **{names[turn]}**. The real target plays no part, and nothing moves yet."
+        )
+        st.latex(
+            rf"t = \text{{step}} \bmod N = {at} \bmod {scene.sources} = {turn} \;\Rightarrow\; \text{{source {names[turn]}}}"
+        )
+        build, reading = (
+            lambda: pictures.roles(data, entry),
+            "Part of this step's batch, over the classifier's decisions so far.",
+        )
     elif stage == 2:
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.markdown("Each pair of sources has an adversary *g*, which steps uphill to widen its gap. **Only the adversaries move.**", width="stretch")
-            pair = pairs.index(url.choice(st.selectbox, "Pair", "pair", pairs, pairs[m["gaps"].index(max(m["gaps"]))], format_func="pair {}".format, label_visibility="collapsed", width=140))
+            st.markdown(
+                "Each pair of sources has an adversary *g*, which steps uphill to widen its gap. **Only the adversaries move.**",
+                width="stretch",
+            )
+            pair = pairs.index(
+                url.choice(
+                    st.selectbox,
+                    "Pair",
+                    "pair",
+                    pairs,
+                    pairs[m["gaps"].index(max(m["gaps"]))],
+                    format_func="pair {}".format,
+                    label_visibility="collapsed",
+                    width=140,
+                )
+            )
         a, b = pairs[pair]
-        st.latex(rf"\mathrm{{gap}}_{{{a}{b}}} = \lvert \ell_{a}(g \circ f_\psi) - \ell_{b}(g \circ f_\psi) \rvert : \quad {m['gaps_before'][pair]:.4f} \;\to\; {m['gaps'][pair]:.4f}")
-        build, reading = lambda: pictures.adversary(data, entry, pair), "The shading is the adversary's own decision: it wants to be right on one side and wrong on the other, and can be only where the embedding tells the two apart."
+        st.latex(
+            rf"\mathrm{{gap}}_{{{a}{b}}} = \lvert \ell_{a}(g \circ f_\psi) - \ell_{b}(g \circ f_\psi) \rvert : \quad {m['gaps_before'][pair]:.4f} \;\to\; {m['gaps'][pair]:.4f}"
+        )
+        build, reading = (
+            lambda: pictures.adversary(data, entry, pair),
+            "The shading is the adversary's own decision: it wants to be right on one side and wrong on the other, and can be only where the embedding tells the two apart.",
+        )
     elif stage == 3:
-        st.write(f"A trial copy of the embedding steps to narrow the gaps among the *other* sources, without looking at {names[turn]}. **Only the copy ψ′ moves**, by {m['inner_distance']:.3f}. The step is a fresh Adam's, which keeps just the gradient's sign.")
-        st.latex(rf"\psi' = \psi - \underbrace{{{scene.inner:g}}}_{{\alpha}} \cdot \underbrace{{{m['lr']:.4f}}}_{{\eta}} \operatorname{{sign}}(\nabla_\psi L_\text{{in}}), \quad L_\text{{in}} = {listed(inner)} : \; {mean_gap(inner, 'gaps'):.4f} \to {mean_gap(inner, 'gaps_adapted'):.4f}")
+        st.write(
+            f"A trial copy of the embedding steps to narrow the gaps among the *other* sources, without looking at {names[turn]}. **Only the copy ψ′ moves**, by {m['inner_distance']:.3f}. The step is a fresh Adam's, which keeps just the gradient's sign."
+        )
+        st.latex(
+            rf"\psi' = \psi - \underbrace{{{scene.inner:g}}}_{{\alpha}} \cdot \underbrace{{{m['lr']:.4f}}}_{{\eta}} \operatorname{{sign}}(\nabla_\psi L_\text{{in}}), \quad L_\text{{in}} = {listed(inner)} : \; {mean_gap(inner, 'gaps'):.4f} \to {mean_gap(inner, 'gaps_adapted'):.4f}"
+        )
         build = lambda: pictures.movement(data, entry, "psi", "adapted")  # noqa: E731
     elif stage == 4:
-        st.write(f"Did aligning the others also align {names[turn]}? Its mean gap to them was {mean_gap(outer, 'gaps'):.4f} at ψ. *G* is the direction in which that gap widens at ψ′. **Nothing moves**, and ψ′ is now thrown away.")
-        st.latex(rf"L_\text{{out}}(\psi') = {listed(outer)} = {m['outer_loss']:.4f}, \qquad G = \nabla_{{\psi'}} L_\text{{out}}, \quad \lVert G \rVert = {m['meta_gradient']:.3f}")
-        build, reading = lambda: pictures.movement(data, entry, "adapted", "nudged"), "Each line shows where a small step along −G would take one row's embedding."
+        st.write(
+            f"Did aligning the others also align {names[turn]}? Its mean gap to them was {mean_gap(outer, 'gaps'):.4f} at ψ. *G* is the direction in which that gap widens at ψ′. **Nothing moves**, and ψ′ is now thrown away."
+        )
+        st.latex(
+            rf"L_\text{{out}}(\psi') = {listed(outer)} = {m['outer_loss']:.4f}, \qquad G = \nabla_{{\psi'}} L_\text{{out}}, \quad \lVert G \rVert = {m['meta_gradient']:.3f}"
+        )
+        build, reading = (
+            lambda: pictures.movement(data, entry, "adapted", "nudged"),
+            "Each line shows where a small step along −G would take one row's embedding.",
+        )
     else:
-        st.write(f"Back at ψ, the task's gradient and γ*G* are added (their cosine is {m['cosine']:+.2f}), and Adam takes one step. **The embedding moves, by {m['distance']:.3f}, and so does the classifier.**")
-        st.latex(rf"\psi \leftarrow \operatorname{{Adam}}(\psi,\; \underbrace{{\nabla L_\text{{task}}}}_{{\text{{length }} {m['task_gradient']:.3f}}} + \underbrace{{{scene.outer:g} \cdot G}}_{{\text{{length }} {scene.outer * m['meta_gradient']:.3f}}}), \qquad L_\text{{task}} : \; {m['task_loss']:.4f} \to {m['task_loss_after']:.4f}")
+        st.write(
+            f"Back at ψ, the task's gradient and γ*G* are added (their cosine is {m['cosine']:+.2f}), and Adam takes one step. **The embedding moves, by {m['distance']:.3f}, and so does the classifier.**"
+        )
+        st.latex(
+            rf"\psi \leftarrow \operatorname{{Adam}}(\psi,\; \underbrace{{\nabla L_\text{{task}}}}_{{\text{{length }} {m['task_gradient']:.3f}}} + \underbrace{{{scene.outer:g} \cdot G}}_{{\text{{length }} {scene.outer * m['meta_gradient']:.3f}}}), \qquad L_\text{{task}} : \; {m['task_loss']:.4f} \to {m['task_loss_after']:.4f}"
+        )
         build = lambda: pictures.movement(data, entry, "psi", "after", "regions_after")  # noqa: E731
     show.figure("one-step", build, [spec.key, m, stage, pair], reading)

@@ -20,8 +20,12 @@ VIEWS = {"training": "Training", "step": "One step, slowly"}
 
 def _controls(start: Scene) -> Scene:
     kind = url.choice(st.selectbox, "Kind of shift", "set", list(builtin.PLANES), start.set)
-    shift = url.stepped("Size of the shift", "shift", [0, 0.25, 0.5, 0.75, 1, 1.25, 1.5, 2], start.shift, 3, help=GLOSSARY["shift"])
-    sources = url.choice(st.select_slider, "Sources", "sources", range(2, 7), start.sources, resets=["pair"], help=GLOSSARY["source"])
+    shift = url.stepped(
+        "Size of the shift", "shift", [0, 0.25, 0.5, 0.75, 1, 1.25, 1.5, 2], start.shift, 3, help=GLOSSARY["shift"]
+    )
+    sources = url.choice(
+        st.select_slider, "Sources", "sources", range(2, 7), start.sources, resets=["pair"], help=GLOSSARY["source"]
+    )
     left, right = st.columns(2)
     with left:
         alpha = url.stepped("α", "inner", planning.FACTORS, start.inner, help=GLOSSARY["α"])
@@ -35,8 +39,17 @@ def _controls(start: Scene) -> Scene:
 
 def _film(scene: Scene, data: Domains, reveal: bool) -> None:
     plan = scene.plan(data.card)
-    todo = [task for _, spec in plan for kind in (runcache.PROBE, runcache.FRAMES) for task in work.tasks(scene.origin, data.card, [spec], kind)]
-    ready = [(run, entry) for run in experiments.collect(data.card, plan).runs if (entry := runcache.find(run.spec, runcache.FRAMES))]
+    todo = [
+        task
+        for _, spec in plan
+        for kind in (runcache.PROBE, runcache.FRAMES)
+        for task in work.tasks(scene.origin, data.card, [spec], kind)
+    ]
+    ready = [
+        (run, entry)
+        for run in experiments.collect(data.card, plan).runs
+        if (entry := runcache.find(run.spec, runcache.FRAMES))
+    ]
     choices.caveats(plan)
     with st.container():
         work.need(todo, ask=False)
@@ -48,13 +61,23 @@ def _film(scene: Scene, data: Domains, reveal: bool) -> None:
     dotted = ", dotted: target to sources" if reveal else ""
     reading = f"Where the colours mix in the embedding, the domains look alike and the discrepancy (solid: among the sources{dotted}) falls."
     reading += " :gray-badge[precomputed]" if any(run.precomputed for run in runs) else ""
-    show.figure("playground", lambda: plots.film(data, runs, entries, reveal, 3), [show.identities(runs), reveal], reading)
+    show.figure(
+        "playground", lambda: plots.film(data, runs, entries, reveal, 3), [show.identities(runs), reveal], reading
+    )
 
 
 def page() -> None:
     with st.sidebar:
         resets = [*(item.name for item in fields(Scene)), "guess", "reveal", "view"]
-        slug = url.choice(st.selectbox, "Guided lesson", "lesson", ["none", *LESSONS], "none", resets=resets, format_func=lambda slug: LESSONS[slug].title if slug in LESSONS else "None: explore freely")
+        slug = url.choice(
+            st.selectbox,
+            "Guided lesson",
+            "lesson",
+            ["none", *LESSONS],
+            "none",
+            resets=resets,
+            format_func=lambda slug: LESSONS[slug].title if slug in LESSONS else "None: explore freely",
+        )
         chosen = LESSONS.get(slug)
         scene = _controls(Scene(**chosen.scene) if chosen else Scene()) if not chosen or chosen.scene else None
         hide = url.get("hide") == "1" and choices.hide_switch()
@@ -62,9 +85,23 @@ def page() -> None:
         return
     data = loading.open_origin(scene.origin)
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown(f"**Train on the sources. Which method still works on an unseen target?**  \n:gray[{builtin.ABOUT[scene.set]}]", width="stretch")
-        view = url.choice(st.segmented_control, "View", "view", list(VIEWS), "training", format_func=VIEWS.get, required=True, label_visibility="collapsed")
-        reveal = view == "training" and url.toggle("Reveal the target", "reveal", bool(chosen), disabled=hide) and not hide
+        st.markdown(
+            f"**Train on the sources. Which method still works on an unseen target?**  \n:gray[{builtin.ABOUT[scene.set]}]",
+            width="stretch",
+        )
+        view = url.choice(
+            st.segmented_control,
+            "View",
+            "view",
+            list(VIEWS),
+            "training",
+            format_func=VIEWS.get,
+            required=True,
+            label_visibility="collapsed",
+        )
+        reveal = (
+            view == "training" and url.toggle("Reveal the target", "reveal", bool(chosen), disabled=hide) and not hide
+        )
     if view == "training":
         _film(scene, data, reveal)
     else:

@@ -17,7 +17,12 @@ MOST_VALUES = 15
 
 
 def _values(symbol: str, name: str) -> list[float]:
-    typed = url.bind(st.text_input, f"Values of {symbol}, separated by commas", name, url.get(name) or url.text(planning.FACTORS).replace(",", ", "))
+    typed = url.bind(
+        st.text_input,
+        f"Values of {symbol}, separated by commas",
+        name,
+        url.get(name) or url.text(planning.FACTORS).replace(",", ", "),
+    )
     parts = typed.replace(",", ".").split(";") if ";" in typed else typed.replace(",", " ").split()
     values = sorted({checked(symbol, part, 1.0, {}) for part in parts if part.strip()})
     if not 0 < len(values) <= MOST_VALUES:
@@ -34,7 +39,11 @@ def page() -> None:
     c = replace(c, methods=list(dict.fromkeys([*c.methods, method])))
     plan = c.plan(alpha=alphas, gamma=gammas)
     todo, results = c.tasks(plan), Results(choices.finished(c, plan))
-    show.heading(f"Sweep of {methods.get(method).title.lower()}", f"{c.subtitle} · {len(plan):,} runs", any(run.precomputed for run in results.runs))
+    show.heading(
+        f"Sweep of {methods.get(method).title.lower()}",
+        f"{c.subtitle} · {len(plan):,} runs",
+        any(run.precomputed for run in results.runs),
+    )
     with st.container():
         choices.caveats(plan)
         work.need(todo, ask=True)
@@ -49,7 +58,13 @@ def page() -> None:
         for name in ("compare", "features", "geometry"):
             st.page_link(main.page(name), icon=":material/arrow_forward:")
     reading = f"Each cell is the mean of {c.seeds} seeds and darker is better, though neighbouring cells often differ by less than seed noise; click one to open it in the other pages."
-    show.figure("heatmaps", lambda: plots.heatmaps(results, method, c.hide, at, (alphas, gammas)), key, reading, lambda cell: url.put(alpha=float(cell[0]), gamma=float(cell[1])))
+    show.figure(
+        "heatmaps",
+        lambda: plots.heatmaps(results, method, c.hide, at, (alphas, gammas)),
+        key,
+        reading,
+        lambda cell: url.put(alpha=float(cell[0]), gamma=float(cell[1])),
+    )
     through = min(alphas, key=lambda a: abs(a - c.alpha)), min(gammas, key=lambda g: abs(g - c.gamma))
     reading = "Cuts through the selected cell, ± one standard deviation over seeds; a method that does not use a factor is a level line."
     show.figure("cuts", lambda: plots.cuts(results, through, c.hide), key, reading)
