@@ -1,4 +1,3 @@
-import logging
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,6 @@ settings.register_profile(
     "quick", max_examples=25, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
-logging.getLogger("kaleido").setLevel(logging.ERROR)
 
 
 @pytest.fixture(autouse=True)

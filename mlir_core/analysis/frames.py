@@ -40,10 +40,11 @@ def compute(jobs: list[tuple[Domains, Spec]], device: torch.device) -> list[Entr
 
         run = store.require("embeddings", spec.key)
         shown = np.concatenate([np.flatnonzero(run["domains"] == k)[:SHOWN] for k in np.unique(run["domains"])])
+        shown = np.random.default_rng(0).permutation(shown)  # so that no domain is drawn over the others
         z = np.nan_to_num(run["z"][..., shown].astype(float), posinf=0, neginf=0)  # [checkpoints, d, n]
         views = _views(z, np.nan_to_num(run["classifier"]), np.isin(run["domains"][shown], spec.sources))
         regions = (100 * chance).round().view(-1, GRID, GRID).numpy().astype(np.uint8)
-        points = (120 * views / z.shape[1] ** 0.5).clip(-127, 127).round().astype(np.int8)
+        points = (100 * views).clip(-127, 127).round().astype(np.int8)
         entries.append(
             Entry({"steps": run.meta["steps"]}, {"regions": regions, "points": points, "rows": run["rows"][shown]})
         )
@@ -60,5 +61,7 @@ def _views(z: np.ndarray, classifier: np.ndarray, is_source: np.ndarray) -> np.n
         rest -= rest[:, is_source].mean(1, keepdims=True)
         up = np.linalg.svd(rest[:, is_source], full_matrices=False)[0][:, 0]
         last = up if up @ last >= 0 else -up
-        views.append([across @ points, last @ rest])
+        view = np.array([across @ points, last @ rest])
+        view -= (view[:, is_source].max(1, keepdims=True) + view[:, is_source].min(1, keepdims=True)) / 2
+        views.append(view / (np.abs(view[:, is_source]).max() or 1))  # zoomed so that the sources fill it
     return np.array(views)

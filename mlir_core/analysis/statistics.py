@@ -57,7 +57,7 @@ def verdict(differences: pd.DataFrame, metric: str) -> str:
     return "; ".join(clauses) + "."
 
 
-def best_cell(table: pd.DataFrame, metric: str) -> tuple[float, float] | None:
-    """The (α, γ) with the best mean over seeds; of equals, the smallest. A cell in which a run diverged cannot win."""
-    means = table.groupby(["alpha", "gamma"])[metric].agg(lambda values: values.mean(skipna=False)).dropna().round(9)
-    return means.idxmax() if len(means) else None
+def best_cells(table: pd.DataFrame, metric: str) -> list[tuple[float, float]]:
+    """Each (α, γ) that ties for the best mean over seeds, smallest first. A cell in which a run diverged cannot win."""
+    means = table.groupby(["alpha", "gamma"])[metric].agg(lambda values: values.mean(skipna=False)).dropna().round(6)
+    return means.index[means == means.max()].tolist()

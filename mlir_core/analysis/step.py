@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mlir_core import methods
-from mlir_core.analysis import frames
+from mlir_core.analysis import frames, probe
 from mlir_core.data import preprocessing
 from mlir_core.data.domains import Domains
 from mlir_core.lazy import torch
@@ -25,6 +25,15 @@ def compute(jobs: list[tuple[Domains, Spec]], device: torch.device, step: int) -
 
 def _flat(params: Params) -> torch.Tensor:
     return torch.cat([value.detach().flatten() for value in embedding_part(params).values()])
+
+
+def _unleashed(z: torch.Tensor, y: torch.Tensor, side: torch.Tensor) -> torch.Tensor:
+    """For each pair, an adversary with no bound that is trained to the end on this batch: [P, C, d + 1]."""
+    shares = torch.cat([side, -side]).repeat_interleave(y.shape[1], 1) / y.shape[1]
+    rows, labels = probe.with_ones(z).expand(len(shares), -1, -1), y.flatten().expand(len(shares), -1)
+    found = probe.fit(z.new_zeros(len(shares), 2, rows.shape[1]), rows, labels, shares)
+    best = (probe.mistakes(found, rows, labels) * shares).sum(2).view(4, -1).argmin(0)
+    return found.flatten(0, 1).unflatten(0, (4, -1))[best, torch.arange(len(side))]
 
 
 def watch(data: Domains, spec: Spec, step: int) -> Entry:
@@ -70,14 +79,24 @@ def watch(data: Domains, spec: Spec, step: int) -> Entry:
             chance = (value * (20 if name == "adversaries" else 1)).softmax(1)[:, 1].nan_to_num(0.5)
             arrays[name] = (100 * chance).view(-1, frames.GRID, frames.GRID).byte().numpy()
         task_after = trainer.model.source_losses(after, places["after"], batch).mean()
+        unleashed = _unleashed(z, batch.y[0], method.adversaries.side)
+        arrays["unleashed"] = (100 * (unleashed @ probe.with_ones(z_grid)).argmax(1)).view(-1, frames.GRID, frames.GRID).byte().numpy()
+        unleashed_right = 1 - probe.mistakes(unleashed, probe.with_ones(z), batch.y.flatten(1)).view(-1, *batch.y.shape[1:]).mean(2)
     arrays["x"] = (batch.x[0].numpy() / part.state["scale"] + part.state["mean"])[shown]
     arrays |= {"labels": batch.y.flatten().numpy()[shown], "source": shown // batch.y.shape[2]}
+    lengths = {"meta_gradient": meta_gradient, "task_gradient": task_gradient, "distance": _flat(after) - _flat(before)}
+    lengths["inner_distance"] = _flat(outer["adapted"]) - _flat(before)
     meta = {
-        "step": step, "meta_target": turn, "lr": batch.lr.item(), "pairs": method.adversaries.pairs.tolist(),
-        "gaps_before": seen["meta-target"]["gaps"], "gaps": seen["climb"]["gaps"], "gaps_adapted": outer["gaps"],
-        "adversary_accuracy": right.tolist(), "inner_distance": (_flat(outer["adapted"]) - _flat(before)).norm().item(),
-        "outer_loss": outer["loss"].item(), "meta_gradient": meta_gradient.norm().item(),
-        "task_loss": seen["task"]["loss"].item(), "task_loss_after": task_after.item(), "task_gradient": task_gradient.norm().item(),
-        "cosine": torch.cosine_similarity(task_gradient, meta_gradient, 0).item(), "distance": (_flat(after) - _flat(before)).norm().item(),
-    }  # fmt: skip
-    return Entry(meta, arrays)
+        "meta_target": turn,
+        "lr": batch.lr.item(),
+        "pairs": method.adversaries.pairs.tolist(),
+        "gaps_before": seen["meta-target"]["gaps"],
+        "gaps": seen["climb"]["gaps"],
+        "gaps_adapted": outer["gaps"],
+        "accuracy": {"adversaries": right.tolist(), "unleashed": unleashed_right.tolist()},
+        "outer_loss": outer["loss"].item(),
+        "task_loss": seen["task"]["loss"].item(),
+        "task_loss_after": task_after.item(),
+        "cosine": torch.cosine_similarity(task_gradient, meta_gradient, 0).item(),
+    }
+    return Entry(meta | {name: vector.norm().item() for name, vector in lengths.items()}, arrays)

@@ -23,7 +23,7 @@ PAGES = {
     },
 }
 STYLE = """<style>
-[data-testid=stMainBlockContainer] {padding: 3.2rem 2rem 2rem}
+[data-testid=stMainBlockContainer] {padding: 3.9rem 2rem 2rem}
 [data-testid=stMainBlockContainer] [data-testid=stVerticalBlock], [data-testid=stSidebar] [data-testid=stVerticalBlock] {gap: 0.6rem}
 [data-testid=stSidebarHeader] {height: 2rem; margin-bottom: 0}
 [data-testid=stCaptionContainer] {opacity: 0.85}

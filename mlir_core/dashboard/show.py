@@ -47,8 +47,9 @@ def figure(
     }
     clicks: dict[str, Any] = {"on_select": clicked, "selection_mode": "points"} if on_click else {}
     st.plotly_chart(drawn, key=key, config=config, height=drawn.layout.height, **clicks)
-    with st.container(horizontal=True, vertical_alignment="top"):
-        st.caption(reading, width="stretch")
+    left, right = st.columns([9, 1], gap="xsmall")
+    left.caption(reading)
+    with right:
         _download(
             "Figure",
             lambda: drawn.to_html(auto_play=False),
@@ -59,8 +60,9 @@ def figure(
 
 def table(name: str, frame: pd.DataFrame, reading: str = "", formats: Sequence[str] = ("csv",), **options: Any) -> None:
     st.dataframe(frame, hide_index=True, height="content" if len(frame) <= 20 else "auto", **options)
-    with st.container(horizontal=True, vertical_alignment="top"):
-        st.caption(reading, width="stretch")
+    left, right = st.columns([9, 1.2 * len(formats) ** 1.2], gap="xsmall")
+    left.caption(reading)
+    with right, st.container(horizontal=True, horizontal_alignment="right"):
         downloads(name, frame, formats)
 
 

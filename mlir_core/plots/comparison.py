@@ -29,7 +29,7 @@ def curves(results: Results, hide_target: bool = False, height: int = 470) -> go
             name += "".join(f", {key} {value}" for key, value in own.items() if any(s[key] != value for s in siblings))
             line = style.method_line(runs[0].spec.method) | ({"dash": "dot"} if runs[0].variant else {})
             line |= {"dash": ["solid", "dash", "dot", "dashdot"][siblings.index(own) % 4]} if len(siblings) > 1 else {}
-            seeds = pd.DataFrame([run.curves[metric] for run in runs]).groupby([run.spec.seed for run in runs]).mean()
+            seeds = pd.DataFrame([run.curves[metric] for run in runs]).groupby(np.array([run.spec.seed for run in runs])).mean()
             for trace in style.band(
                 runs[0].steps, seeds.mean().to_numpy(), seeds.std().to_numpy(), name, line, place == 0
             ):
@@ -39,7 +39,7 @@ def curves(results: Results, hide_target: bool = False, height: int = 470) -> go
             floor = known_mean(np.transpose([run.curves["noise_floor"] for run in runs]))
             guide = dict(mode="lines", name="Noise floor", line={"color": style.GREY, "dash": "dot"})
             figure.add_trace(go.Scatter(x=runs[0].steps, y=floor.round(4), **guide), **where)
-        figure.update_yaxes(**where, **({"tickformat": ".0%"} if "accuracy" in metric else {"rangemode": "tozero"}))
+        figure.update_yaxes(**where, **({"tickformat": ".1~%"} if "accuracy" in metric else {"rangemode": "tozero"}))
     for start in {run.meta_test for run in results.runs if not run.variant} - {None}:
         label = {"text": " meta-test", "textposition": "end", "xanchor": "left", "textangle": 0, "yanchor": "top"}
         figure.add_vline(

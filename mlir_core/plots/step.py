@@ -44,12 +44,14 @@ def roles(data: Domains, entry: Entry) -> go.Figure:
 
 def adversary(data: Domains, entry: Entry, pair: int) -> go.Figure:
     """One adversary's decision regions, over each of its two domains."""
-    sides, accuracy = entry.meta["pairs"][pair], entry.meta["adversary_accuracy"][pair]
-    titles = [f"On {data.card.domain_names[k]}, this adversary is right {accuracy[k]:.0%} of the time" for k in sides]
-    figure = style.panels(titles, 2, 360, horizontal_spacing=0.02)
-    for col, source in enumerate(sides, 1):
-        figure.add_traces([playground.regions(data, entry["adversaries"][pair]), _cloud(entry, "x", [source])], 1, col)
-    return _finish(figure, data, 2)
+    kinds = {"adversaries": "As it is now", "unleashed": "Left to run"}
+    panels = [(kind, source) for kind in kinds for source in entry.meta["pairs"][pair]]
+    names, accuracy = data.card.domain_names, entry.meta["accuracy"]
+    titles = [f"{kinds[kind]}: {accuracy[kind][pair][k]:.0%} right on {names[k]}" for kind, k in panels]
+    figure = style.panels(titles, 4, 340, horizontal_spacing=0.015)
+    for col, (kind, source) in enumerate(panels, 1):
+        figure.add_traces([playground.regions(data, entry[kind][pair]), _cloud(entry, "x", [source])], 1, col)
+    return _finish(figure, data, 4)
 
 
 def movement(data: Domains, entry: Entry, start: str, end: str, plane: str = "regions") -> go.Figure:

@@ -17,6 +17,8 @@ GREY = "#8C8C8C"  # the target, and guides; it shows on light and on dark
 METHOD_COLOURS = ["#E69F00", "#2E86D0", "#CC5FA0", "#009E73", "#D55E00", "#56B4E9", "#999933", "#8877DD"]
 DOMAIN_COLOURS = ["#33BBEE", "#EE7733", "#009988", "#EE3377", "#7766DD", "#BBAA22", "#AA4499", "#77AA55"]
 SYMBOLS = ["circle", "triangle-up", "square", "cross", "diamond", "star", "x", "triangle-down", "hourglass", "bowtie"]
+HEAT = [[0, "#F4F8FB"], [1, "#5FA8DC"]]  # light throughout, so that dark numbers can be read on it
+INK = "#111111"
 DASHES = ["solid", "dashdot", "longdash"]
 TITLES = {
     "source_accuracy": "Source accuracy",
@@ -64,7 +66,7 @@ def visible(metrics: Sequence[str], hide_target: bool) -> list[str]:
 def panels(titles: Sequence[str], columns: int, height: int, **options: Any) -> go.Figure:
     figure = make_subplots(-(-len(titles) // columns), columns, subplot_titles=list(titles), **options)
     legend = {"orientation": "h", "y": 1 + 34 / (height - 100), "yanchor": "bottom", "x": 0, "font": {"size": 14}}
-    figure.update_layout(height=height, margin=dict(l=50, r=15, t=62, b=40), legend=legend, font={"size": 14})
+    figure.update_layout(height=height, margin=dict(l=50, r=15, t=62, b=40, pad=2), legend=legend, font={"size": 14})
     return figure.update_annotations(font_size=15)
 
 
@@ -75,7 +77,7 @@ def cell(place: int, columns: int) -> dict[str, int]:
 def bare(figure: go.Figure, **where: int) -> None:
     """Frame panels whose axes have no meaningful units."""
     style = dict(
-        showticklabels=False, showgrid=False, zeroline=False, showline=True, mirror=True, linecolor=faint(GREY, 0.5)
+        ticks="", showticklabels=False, showgrid=False, zeroline=False, showline=True, mirror=True, linecolor=faint(GREY, 0.5)
     )
     figure.update_xaxes(**style, **where).update_yaxes(**style, **where)
 

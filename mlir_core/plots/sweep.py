@@ -7,7 +7,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from mlir_core import methods
-from mlir_core.analysis.statistics import best_cell
+from mlir_core.analysis.statistics import best_cells
 from mlir_core.plots import style
 from mlir_core.results import METRICS, Results
 
@@ -34,11 +34,11 @@ def heatmaps(
     alphas, gammas = grid or (sorted(table["alpha"].unique()), sorted(table["gamma"].unique()))
     titles = [style.TITLES[metric] + (" (%)" if "accuracy" in metric else "") for metric in metrics]
     figure = style.panels(titles, 2, 100 + 110 * len(metrics), vertical_spacing=0.16, horizontal_spacing=0.08)
-    marks = [("Chosen by source validation", best_cell(table, "source_accuracy"), "#E69F00", "solid", 0.5)]
+    marks = [("Chosen by source validation", best_cells(table, "source_accuracy"), "#E69F00", "solid", 0.5)]
     marks += (
         []
         if hide_target
-        else [("Oracle: best on the target", best_cell(table, "target_accuracy"), "#EE3377", "dot", 0.43)]
+        else [("Oracle: best on the target", best_cells(table, "target_accuracy"), "#EE3377", "dot", 0.43)]
     )
     x, y = (axis.ravel() for axis in np.meshgrid(range(len(alphas)), range(len(gammas))))
     for place, metric in enumerate(metrics):
@@ -47,12 +47,12 @@ def heatmaps(
             table.groupby(["gamma", "alpha"])[metric].mean().unstack().reindex(index=gammas, columns=alphas).to_numpy()
         )
         text = [["" if np.isnan(v) else f"{100 * v:.1f}" if accuracy else f"{v:.2f}" for v in row] for row in means]
-        colours = dict(colorscale=[[0, "#F1F6FA"], [1, "#14568A"]], reversescale=not accuracy, showscale=False)
+        colours = dict(colorscale=style.HEAT, reversescale=not accuracy, showscale=False)
         heat = go.Heatmap(
             z=means.round(4),
             text=text,
             texttemplate="%{text}",
-            textfont={"size": 13},
+            textfont={"size": 13, "color": style.INK},
             hoverinfo="skip",
             xgap=1,
             ygap=1,
@@ -65,15 +65,15 @@ def heatmaps(
         clicks.update(customdata=[[alphas[a], gammas[g]] for a, g in zip(x, y)], selected={"marker": {"opacity": 0}})
         clicks.update(hovertemplate="α = %{customdata[0]}, γ = %{customdata[1]}<extra></extra>")
         figure.add_traces([heat, clicks], where["row"], where["col"])
-        for name, at, colour, dash, half in [*marks, ("Selected", selected, "#009E73", "solid", 0.36)]:
-            if at and at[0] in alphas and at[1] in gammas:
+        for name, cells, colour, dash, half in [*marks, ("Selected", [selected] if selected else [], "#009E73", "solid", 0.36)]:
+            for tie, at in enumerate(cell for cell in cells if cell[0] in alphas and cell[1] in gammas):
                 a, g = alphas.index(at[0]), gammas.index(at[1])
                 box = dict(
                     x=a + half * np.array([-1, 1, 1, -1, -1]), y=g + (0.25 + half / 2) * np.array([-1, -1, 1, 1, -1])
                 )
                 line = {"color": colour, "dash": dash, "width": 3}
                 figure.add_trace(
-                    go.Scatter(**box, mode="lines", line=line, name=name, showlegend=place == 0, hoverinfo="skip"),
+                    go.Scatter(**box, mode="lines", line=line, name=name, showlegend=place == tie == 0, hoverinfo="skip"),
                     **where,
                 )
     figure.update_xaxes(**_ticks(alphas, "alpha"), showgrid=False, range=[-0.55, len(alphas) - 0.45], fixedrange=True)

@@ -9,7 +9,7 @@ from mlir_core.data.domains import Card
 from mlir_core.loading import Origin
 
 FILM_CHECKPOINTS = 24
-WATCHED_STEP = 12
+WATCHED_STEP = 1
 
 
 @dataclass(frozen=True)

@@ -104,7 +104,7 @@ def page() -> None:
     if not hide:
         _results(card, plan)
 
-    st.subheader("What the network's explanation says", help=GLOSSARY["explanation"], anchor=False)
+    st.markdown("##### What the network's explanation says", help=GLOSSARY["explanation"], anchors=False)
     with st.container(horizontal=True):
         target = card.domain(url.choice(st.selectbox, "Model: seed 0, holding out", "model_site", targets, targets[0]))
         sites = {

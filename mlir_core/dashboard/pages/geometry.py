@@ -48,7 +48,7 @@ def page() -> None:
         return
 
     nearest = [entry.meta[str(run.target)] for run in runs if (entry := runcache.find(run.spec, runcache.GEOMETRY))]
-    st.subheader("The mixture of sources nearest to the target", help=GLOSSARY["intrinsic discrepancy"], anchor=False)
+    st.markdown("##### The mixture of sources nearest to the target", help=GLOSSARY["intrinsic discrepancy"], anchors=False)
     rows = [
         {"Method": style.title(run), "Intrinsic discrepancy": found["intrinsic"]}
         | {f"Weight of {run.domains[k]}": w for k, w in zip(run.spec.sources, found["weights"])}
@@ -60,7 +60,7 @@ def page() -> None:
         "Definition 4, at the last step. Near 0, the target lies inside the sources' hull. Where sources look alike, their weights are interchangeable.",
     )
 
-    st.subheader("The bounds", anchor=False)
+    st.markdown("##### The bounds", anchors=False)
     terms = pd.concat(
         geometry.bounds(run, found["intrinsic"], len(c.card.class_names)).assign(method=style.title(run))
         for run, found in zip(runs, nearest)

@@ -35,7 +35,7 @@ def walk(scene: Scene, data: Domains) -> None:
             st.selectbox,
             "Training step",
             "at",
-            [0, 1, 2, 12, 13, 14, 50, 100, 200, 299],
+            [0, 1, 2, 3, 10, 20, 50, 100, 200, 299],
             WATCHED_STEP,
             format_func="at step {}".format,
             label_visibility="collapsed",
@@ -98,7 +98,7 @@ def walk(scene: Scene, data: Domains) -> None:
         )
         build, reading = (
             lambda: pictures.adversary(data, entry, pair),
-            "The shading is the adversary's own decision: it wants to be right on one side and wrong on the other, and can be only where the embedding tells the two apart.",
+            "The shading is an adversary's own decision. The one that trains is bounded and takes two steps at a time; left to run, it shows how right on one domain and wrong on the other this embedding allows.",
         )
     elif stage == 3:
         st.write(

@@ -7,7 +7,7 @@ from dataclasses import replace
 import streamlit as st
 
 from mlir_core import methods, planning, plots
-from mlir_core.analysis.statistics import best_cell
+from mlir_core.analysis.statistics import best_cells
 from mlir_core.dashboard import choices, main, show, url, work
 from mlir_core.errors import InputError
 from mlir_core.methods.settings import checked
@@ -52,8 +52,9 @@ def page() -> None:
     at, key = (c.alpha, c.gamma), [show.identities(results.runs), method, c.hide, c.alpha, c.gamma, alphas, gammas]
     table = show.remembered(lambda: results.table, "table", key[0])
     with st.container(horizontal=True, vertical_alignment="center"):
-        best = best_cell(table[table["method"] == method], "source_accuracy")
-        picked = f" Source validation picks α = {best[0]:g}, γ = {best[1]:g}." if best and not todo else ""
+        best = best_cells(table[table["method"] == method], "source_accuracy")
+        tied = f", tied with {len(best) - 1} more" if len(best) > 1 else ""
+        picked = f" Source validation picks α = {best[0][0]:g}, γ = {best[0][1]:g}{tied}." if best and not todo else ""
         st.markdown(f"**Selected: α = {c.alpha:g}, γ = {c.gamma:g}.**{picked}", width="stretch")
         for name in ("compare", "features", "geometry"):
             st.page_link(main.page(name), icon=":material/arrow_forward:")

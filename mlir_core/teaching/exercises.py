@@ -1,0 +1,54 @@
+"""What the notebooks lean on: self-checks, and the pieces of a run laid out for writing a method by hand."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from mlir_core import methods, planning
+from mlir_core.data.domains import Domains
+from mlir_core.training import head, runs
+from mlir_core.training.batches import draw
+from mlir_core.training.engine import Trainer
+
+
+def check(answer: Any, expected: Any, tolerance: float = 1e-6, hint: str = "") -> None:
+    """Say whether an exercise's answer is right, without giving it away."""
+    if answer is None:
+        print("Not answered yet.")
+        return
+    answer, expected = (np.asarray(v.detach() if isinstance(v, torch.Tensor) else v) for v in (answer, expected))
+    numeric = answer.dtype.kind in "fiu" and expected.dtype.kind in "fiu" and answer.shape == expected.shape
+    right = np.allclose(answer, expected, atol=tolerance, rtol=0) if numeric else np.array_equal(answer, expected)
+    print("✓ Right." if right else f"✗ Not yet. {hint}")
+
+
+@dataclass
+class Workbench:
+    """One run in float64, before its first step, with the last domain held out."""
+
+    trainer: Trainer
+    weights: dict[str, torch.Tensor]  # as torch.nn.functional.linear takes them
+    adversaries: list[torch.Tensor]  # for each pair of sources, [classes, width + 1]; the last column is the bias
+    batches: list[tuple[torch.Tensor, torch.Tensor]]  # for each step, x [sources, n, columns] and y [sources, n]
+
+    def library_weights(self) -> dict[str, torch.Tensor]:
+        """What the library makes of the same start and the same batches."""
+        return _plain(self.trainer.train())
+
+
+def _plain(params: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    return {name: (v[0, :, 0] if name.endswith("bias") else v[0]).detach().clone() for name, v in params.items()}
+
+
+def workbench(data: Domains, method: str = "bilevel", **settings: Any) -> Workbench:
+    spec = planning.spec(data.card, method, [len(data.card.domain_names) - 1], 0, settings)
+    sources, s = runs.prepare(data, spec).sources, spec.settings
+    rows = torch.as_tensor(sources.rows).double()
+    trainer = Trainer(methods.get(method), head.Embedding(rows, s), [sources], [s], [0], dtype=torch.float64)
+    drawn, own = draw(sources, 0, s["steps"], s["batch"], s["balanced"]), trainer.method.learners.get("adversaries")
+    batches = [(rows[index], torch.tensor(y)) for index, y in zip(drawn["index"], drawn["y"])]
+    return Workbench(trainer, _plain(trainer.params), list(own.params["weights"][0].clone()) if own else [], batches)
