@@ -184,8 +184,7 @@ def inspect(data: Data, domain_column: Column = None, label_column: Column = Non
 
     from mlir_core import loading
 
-    found = loading.read(loading.Origin(data, "", domain_column, label_column, _list(ignore) or []))
-    card = getattr(found, "data", found).card
+    card = loading.preview(loading.Origin(data, "", domain_column, label_column, _list(ignore) or [])).card
     print(pd.DataFrame(card.counts, card.domain_names, card.class_names), *card.notes, sep="\n")
 
 

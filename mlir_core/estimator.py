@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -57,10 +58,11 @@ class DomainGeneralizer(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
         self.classes_, labels = np.unique(y, return_inverse=True)
         data = assemble("The data", x, labels, domains.astype(str), kind="table", min_domains=2)
         chosen = {"alpha": self.alpha, "gamma": self.gamma, "steps": self.steps, **(self.settings or {})}
-        planning.check_settings(data.card, [self.method], {name: [value] for name, value in chosen.items()})
+        card = data.card if self.by_column else replace(data.card, kind="features")
+        planning.check_settings(card, [self.method], {name: [value] for name, value in chosen.items()})
         method = methods.get(self.method)
         settings, state = (
-            methods.resolve(method, data.card, chosen),
+            methods.resolve(method, card, chosen),
             preprocessing.fit(x, np.arange(len(x)), self.by_column),
         )
         inputs = preprocessing.apply(state, x)

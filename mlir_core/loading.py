@@ -79,6 +79,12 @@ def read(origin: Origin) -> Domains | images.Album:
         raise InputError(f"{path.name} cannot be read: {error.strerror or error}.") from error
 
 
+def preview(origin: Origin) -> Domains:
+    """The rows' labels, domains and files, to look at. Images have no features here."""
+    found = read(origin)
+    return found.data if isinstance(found, images.Album) else found
+
+
 def table_file(path: Path) -> Path | None:
     """The table that a path means: itself, or the one in a zip that is not laid out as folders of images or scans."""
     if path.suffix.lower() != ".zip":

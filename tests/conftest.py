@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import numpy as np
@@ -5,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from PIL import Image
 
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests run two at a time
 settings.register_profile(
     "quick", max_examples=25, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
@@ -59,3 +61,32 @@ def image_folder(tmp_path):
                 pixels[..., channel] += 120
                 Image.fromarray(pixels).save(folder / f"{number}.png")
     return tmp_path / "pets"
+
+
+@pytest.fixture
+def page():
+    """Open a dashboard page in Streamlit's test runner, and wait for its background work."""
+    import time
+
+    import streamlit as st
+    from streamlit.testing.v1 import AppTest
+
+    def script(name):
+        from importlib import import_module
+
+        from mlir_core.dashboard import main
+
+        main.serve(import_module(f"mlir_core.dashboard.pages.{name}").page)
+
+    def open_page(name, **query):
+        app = AppTest.from_function(script, args=(name,), default_timeout=120)
+        app.query_params.update({key: str(value) for key, value in query.items()})
+        for _ in range(600):
+            assert not app.run().exception
+            if not app.get("progress"):
+                return app
+            time.sleep(0.3)
+        pytest.fail("the page's work never finished")
+
+    yield open_page
+    st.cache_resource.clear()

@@ -34,7 +34,10 @@ def test_a_saved_model_predicts_identically_in_a_new_process(tmp_path):
     model = mlir.DomainGeneralizer("invariance", steps=20).fit(frame, 10 * y, domains=d)
     model.save(tmp_path / "model.safetensors")
     frame.iloc[:, ::-1].to_parquet(tmp_path / "rows.parquet")
-    code = "import mlir_core as m, numpy as n, pandas as p; o, r = m.load_model('model.safetensors'), p.read_parquet('rows.parquet'); n.savez('out', o.predict(r), o.predict_proba(r))"
+    code = (
+        "import mlir_core as m, numpy as n, pandas as p; o, r = m.load_model('model.safetensors'), "
+        "p.read_parquet('rows.parquet'); n.savez('out', o.predict(r), o.predict_proba(r))"
+    )
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
     np.testing.assert_equal(
         list(np.load(tmp_path / "out.npz").values()), [model.predict(frame), model.predict_proba(frame)]

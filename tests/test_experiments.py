@@ -35,7 +35,22 @@ def command(monkeypatch, *words):
 
 
 def test_sweep_writes_a_row_a_run_and_none_for_an_unused_factor(monkeypatch, tmp_path):
-    words = ["sweep", "--data", "Moons", "--target", "c,D", "--alpha", "0.1,1", "--gamma", "0,2,2.0", "--seeds", "2", "--steps", "10", "--out"]
+    words = [
+        "sweep",
+        "--data",
+        "Moons",
+        "--target",
+        "c,D",
+        "--alpha",
+        "0.1,1",
+        "--gamma",
+        "0,2,2.0",
+        "--seeds",
+        "2",
+        "--steps",
+        "10",
+        "--out",
+    ]
     assert command(monkeypatch, *words, tmp_path / "out.csv") == 0
     table = pd.read_csv(tmp_path / "out.csv")
     assert table.groupby("method").size().to_dict() == {"erm": 4, "invariance": 8, "bilevel": 16}
@@ -91,12 +106,18 @@ def test_a_new_probe_retrains_nothing(trained, monkeypatch):
 
 def test_a_cached_result_needs_neither_torch_nor_scikit_learn():
     mlir.sweep("moons", **QUICK)
-    code = f"import sys, mlir_core as m, mlir_core.plots as p; p.curves(m.sweep('moons', **{QUICK})); print({{'torch', 'sklearn'}} & set(sys.modules))"
+    code = (
+        f"import sys, mlir_core as m, mlir_core.plots as p; p.curves(m.sweep('moons', **{QUICK})); print({{'torch', "
+        f"'sklearn'}} & set(sys.modules))"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
 def test_training_needs_neither_streamlit_nor_plotly():
-    code = f"import sys; sys.modules.update(streamlit=None, plotly=None); import mlir_core.cli, mlir_core.speed.timing, mlir_core as m; print(m.sweep('moons', **{QUICK}))"
+    code = (
+        "import sys; sys.modules.update(streamlit=None, plotly=None); import mlir_core.cli, mlir_core.speed.timing, "
+        f"mlir_core as m; print(m.sweep('moons', **{QUICK}))"
+    )
     assert "3 runs" in subprocess.check_output([sys.executable, "-c", code], text=True)
 
 

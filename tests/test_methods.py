@@ -149,7 +149,20 @@ def test_every_method_at_its_defaults_is_within_five_points_of_erm(name, request
 def test_the_documented_one_file_method_runs_and_editing_it_retrains(tmp_path):
     page = (Path(__file__).parents[1] / "docs" / "extending.md").read_text(encoding="utf-8")
     code, file, outputs = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], tmp_path / "vrex.py", []
-    command = ["sweep", "--data", "offset", "--target", "D", "--method", "vrex", "--seeds", "1", "--steps", "40", "--out"]
+    command = [
+        "sweep",
+        "--data",
+        "offset",
+        "--target",
+        "D",
+        "--method",
+        "vrex",
+        "--seeds",
+        "1",
+        "--steps",
+        "40",
+        "--out",
+    ]
     for text in (code, code.replace(".var(1)", ".std(1)")):
         file.write_text(text, encoding="utf-8")
         subprocess.run(

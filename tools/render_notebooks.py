@@ -37,5 +37,6 @@ def render(file: Path) -> None:
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb")):
-        render(Path(name))
+    everything = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
+    for notebook_file in list(map(Path, sys.argv[1:])) or everything:
+        render(notebook_file)

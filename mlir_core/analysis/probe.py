@@ -132,7 +132,7 @@ def compute(jobs: list[tuple[Domains, Spec]], device: torch.device, weighted: bo
     alike: dict[tuple[int, ...], list[int]] = {}
     for k, ((data, _), run) in enumerate(zip(jobs, runs)):
         alike.setdefault((len(data.card.domain_names), *run["z"].shape, *run["classifier"].shape), []).append(k)
-    found = {}
+    found: dict[int, np.ndarray] = {}
     for shape, group in alike.items():
         found |= dict(zip(group, matrices([runs[k] for k in group], shape[0], weighted, device)))
     return [Entry(arrays={"discrepancy": found[k]}) for k in range(len(jobs))]

@@ -80,8 +80,12 @@ def watch(data: Domains, spec: Spec, step: int) -> Entry:
             arrays[name] = (100 * chance).view(-1, frames.GRID, frames.GRID).byte().numpy()
         task_after = trainer.model.source_losses(after, places["after"], batch).mean()
         unleashed = _unleashed(z, batch.y[0], method.adversaries.side)
-        arrays["unleashed"] = (100 * (unleashed @ probe.with_ones(z_grid)).argmax(1)).view(-1, frames.GRID, frames.GRID).byte().numpy()
-        unleashed_right = 1 - probe.mistakes(unleashed, probe.with_ones(z), batch.y.flatten(1)).view(-1, *batch.y.shape[1:]).mean(2)
+        arrays["unleashed"] = (
+            (100 * (unleashed @ probe.with_ones(z_grid)).argmax(1)).view(-1, frames.GRID, frames.GRID).byte().numpy()
+        )
+        unleashed_right = 1 - probe.mistakes(unleashed, probe.with_ones(z), batch.y.flatten(1)).view(
+            -1, *batch.y.shape[1:]
+        ).mean(2)
     arrays["x"] = (batch.x[0].numpy() / part.state["scale"] + part.state["mean"])[shown]
     arrays |= {"labels": batch.y.flatten().numpy()[shown], "source": shown // batch.y.shape[2]}
     lengths = {"meta_gradient": meta_gradient, "task_gradient": task_gradient, "distance": _flat(after) - _flat(before)}

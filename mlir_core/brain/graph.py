@@ -38,8 +38,10 @@ class Embedding:
     def init(self, generator: torch.Generator) -> Params:
         graph = {"gain": torch.zeros(self.k), "sharpness": torch.zeros(1), "blend": torch.zeros(1)}
         graph |= {"gate": torch.zeros(self.regions, 1)}
-        nodes = new_layer("node", self.regions, 2 * self.hidden, generator)
-        return graph | nodes | new_layer("output", self.regions * self.hidden, self.width, generator)
+        nodes = new_layer("node", self.regions, self.hidden, generator)
+        # The read-out starts at zero: with few subjects and many edges, random weights there are noise that stays.
+        readout = {"output.weight": torch.zeros(self.width, self.regions * (self.regions + self.hidden))}
+        return graph | nodes | readout | {"output.bias": torch.randn(self.width, 1, generator=generator)}
 
     def connectivity(self, params: Params, series: torch.Tensor) -> torch.Tensor:
         """Each region's series [R, N, V, k] → [R, N, V, V]."""
@@ -55,10 +57,12 @@ class Embedding:
     def embed(self, params: Params, batch: Rows) -> tuple[torch.Tensor, dict[str, torch.Tensor]]:
         pearson, series = batch.x.split([self.regions, self.k], 3)
         edges = self.connectivity(params, series)
-        nodes = linear(params, "node", pearson.flatten(1, 2).mT).mT.unflatten(1, (-1, self.regions))  # [R, N, V, 2h]
-        own, message = nodes.chunk(2, 3)
-        nodes = own + (edges @ message * 4 / self.regions**0.5).tanh()
-        return normalise(linear(params, "output", nodes.flatten(2).mT)), {"connectivity": edges}
+        messages = linear(params, "node", pearson.flatten(1, 2).mT).mT.unflatten(1, (-1, self.regions))  # [R, N, V, h]
+        received = (edges @ messages * 4 / self.regions**0.5).tanh()
+        # The read-out sees each node's own features and what it received.
+        own, passed = params["output.weight"].split([self.regions**2, self.regions * self.hidden], 2)
+        z = (own @ pearson.flatten(2).mT + passed @ received.flatten(2).mT) / self.regions + params["output.bias"]
+        return normalise(z), {"connectivity": edges}
 
 
 def _unit(vectors: torch.Tensor) -> torch.Tensor:

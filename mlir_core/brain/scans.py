@@ -30,7 +30,7 @@ def row(series: np.ndarray) -> np.ndarray:
 
 
 def as_domains(name: str, rows: np.ndarray, patient: Sequence[Any], sites: Sequence[str], **details: Any) -> Domains:
-    recipe = {"steps": 200, "lr": 2e-3, "weight_decay": 1e-2, "hidden": 8, "width": 16, "checkpoints": 4}
+    recipe = {"steps": 120, "lr": 6e-3, "weight_decay": 1e-3, "hidden": 8, "width": 16, "checkpoints": 4}
     recipe |= {"batch": 2 * max(4, 64 // max(1, len(set(sites)) - 1)), "average": True}
     labels, cost = np.where(patient, PATIENT, CONTROL), 2e-8 * rows.shape[1] ** 2
     return assemble(

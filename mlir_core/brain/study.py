@@ -16,7 +16,7 @@ RIDGE = "ridge"  # on the Pearson correlations, whose plain group difference is 
 
 def usual(card: Card) -> tuple[list[str], int]:
     """The sites to hold out and the number of seeds, unless the user says otherwise."""
-    large = [site for site in ("NYU", "UM", "UCLA") if site in card.domain_names]
+    large: list[str] = [site for site in ("NYU", "UM", "UCLA") if site in card.domain_names]
     return large or card.domain_names[-1:], 10 if card.name == "brains" else 3
 
 

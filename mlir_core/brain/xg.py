@@ -16,12 +16,12 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class XGSettings(SiteSplitSettings):
-    sparsity: float = setting(0.1, "The weight of the explanations' entropy; 0 switches it off.", around(1))
+    sparsity: float = setting(1.0, "The weight of the explanations' entropy; 0 switches it off.", around(1))
     agreement: float = setting(1.0, "The weight of 1 − Dice between sites; 0 switches it off.", around(1))
 
 
 def explanation(connectivity: Tensor, y: Tensor) -> Tensor:
-    """|patients' mean − controls' mean| for each edge, scaled into (0, 1). [..., n, V, V] and [..., n] → [..., edges]."""
+    """|patients' mean − controls' mean| of each edge, scaled into (0, 1): [..., n, V, V], [..., n] → [..., edges]."""
     patient = (y == 1).to(connectivity.dtype)
     share = patient / patient.sum(-1, keepdim=True).clamp(min=1) - (1 - patient) / (1 - patient).sum(
         -1, keepdim=True

@@ -37,8 +37,8 @@ class Choices:
     hide: bool
 
     def plan(self, **changes: Any) -> planning.Plan:
-        chosen = dict(target=self.targets, method=self.methods, seeds=self.seeds, alpha=self.alpha, gamma=self.gamma)
-        return planning.sweep(self.card, **chosen | changes)
+        chosen: dict[str, Any] = {"seeds": self.seeds, "alpha": self.alpha, "gamma": self.gamma} | changes
+        return planning.sweep(self.card, target=self.targets, method=self.methods, **chosen)
 
     def tasks(self, plan: planning.Plan, analysis: runcache.Analysis | None = runcache.PROBE) -> list[Task]:
         return work.tasks(self.origin, self.card, [spec for _, spec in plan], analysis)

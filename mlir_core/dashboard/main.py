@@ -24,7 +24,7 @@ PAGES = {
 }
 STYLE = """<style>
 [data-testid=stMainBlockContainer] {padding: 3.9rem 2rem 2rem}
-[data-testid=stMainBlockContainer] [data-testid=stVerticalBlock], [data-testid=stSidebar] [data-testid=stVerticalBlock] {gap: 0.6rem}
+[data-testid=stVerticalBlock] {gap: 0.6rem}
 [data-testid=stSidebarHeader] {height: 2rem; margin-bottom: 0}
 [data-testid=stCaptionContainer] {opacity: 0.85}
 [data-stale=true] {opacity: 1 !important}
@@ -44,10 +44,14 @@ def main() -> None:
     st.set_page_config(page_title="mlir-dg", layout="wide", initial_sidebar_state=280)
     st.html(STYLE)
     current = st.navigation({section: list(map(page, names)) for section, names in PAGES.items()}, position="top")
+    serve(current.run)
+
+
+def serve(draw: Callable[[], None]) -> None:
     url.load()
     work.begin()
     try:
-        current.run()
+        draw()
     except InputError as error:
         st.error(markdown_text(error))
     work.end()

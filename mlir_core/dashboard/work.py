@@ -78,7 +78,8 @@ def need(todo: Sequence[Task], label: str = "Training", ask: bool | None = None)
     runs = len({task.spec.key for task in todo if task.spec})
     if classroom() and (runs > CLASS_RUNS or seconds > CLASS_SECONDS):
         st.warning(
-            f"On this shared server one request may take {CLASS_RUNS} runs and {CLASS_SECONDS // 60} minutes. This is {runs:,} runs and about {progress.duration(seconds)}."
+            f"On this shared server one request may take {CLASS_RUNS} runs and {CLASS_SECONDS // 60} minutes. "
+            f"This is {runs:,} runs and about {progress.duration(seconds)}."
         )
         return False
     ask = seconds > SHORT if ask is None else ask

@@ -57,7 +57,7 @@ def load_network(backbone: str) -> tuple[torch.nn.Module, torch.Tensor, torch.Te
             mean, deviation = processor.image_mean, processor.image_std
     except (OSError, ValueError) as error:
         raise InputError(
-            f"The backbone '{backbone}' could not be loaded. Use {', '.join(BACKBONES)}, or the Hugging Face name of an "
+            f"The backbone '{backbone}' cannot be loaded. Use {', '.join(BACKBONES)}, or the Hugging Face name of an "
             f"image model with safetensors weights; the first use needs a connection. ({str(error).splitlines()[0]})"
         ) from error
     return network.float().eval(), torch.tensor(mean).view(3, 1, 1), torch.tensor(deviation).view(3, 1, 1)

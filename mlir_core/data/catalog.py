@@ -24,7 +24,7 @@ class Known:
 
     @property
     def folder(self) -> Path:
-        """Its folder under MLIR_DATA, spelt as here or as DomainBed spells it (office_home), whether or not it exists."""
+        """Its folder under MLIR_DATA, in our spelling or DomainBed's (office_home). It may not exist."""
         root = Path(os.environ.get("MLIR_DATA") or store.folder() / "datasets").expanduser()
         return next((child for child in sorted(root.glob("*/")) if _plain(child.name) == self.name), root / self.name)
 

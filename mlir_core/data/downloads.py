@@ -74,7 +74,8 @@ def fetch(url: str, file: Path) -> Path:
                     advance(out.write(chunk))
         except requests.RequestException as error:
             raise InputError(
-                f"The connection to {url} was cut after {partial.stat().st_size:,} bytes. Try again to resume from there."
+                f"The connection to {url} was cut after {partial.stat().st_size:,} bytes. Try again to resume "
+                "from there."
             ) from error
     with partial.open("rb") as stream:
         is_page = re.match(rb"\s*<(!doctype|html|head|body)", stream.read(512), re.IGNORECASE)

@@ -91,9 +91,8 @@ class Embedding:
     def embed(self, params: Params, batch: Rows) -> tuple[torch.Tensor, dict[str, torch.Tensor]]:
         device, extras = batch.x.device, {}
         if self.mean.device != device:
-            self.network, self.mean, self.deviation = (
-                part.to(device) for part in (self.network, self.mean, self.deviation)
-            )
+            self.network.to(device)
+            self.mean, self.deviation = self.mean.to(device), self.deviation.to(device)
         own = {
             name.removeprefix("backbone."): v.squeeze(0) for name, v in params.items() if name.startswith("backbone.")
         }

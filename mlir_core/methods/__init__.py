@@ -16,7 +16,7 @@ from mlir_core import store
 from mlir_core.data.domains import Card
 from mlir_core.errors import InputError
 from mlir_core.methods.base import REGISTRY, Method
-from mlir_core.methods.settings import PLANE_RECIPE, Common, around, checked, log_uniform, one_of, setting
+from mlir_core.methods.settings import PLANE_RECIPE, TABLE_RECIPE, Common, around, checked, log_uniform, one_of, setting
 
 __all__ = ["Common", "Method", "around", "log_uniform", "one_of", "setting"]
 
@@ -51,7 +51,7 @@ def available(card: Card | None = None) -> list[str]:
 
 def defaults(method: type[Method], card: Card) -> dict[str, Any]:
     """Every setting that the method uses on this data, at its default."""
-    recipe = (PLANE_RECIPE if card.columns in (1, 2) else {}) | card.recipe
+    recipe = (PLANE_RECIPE if card.columns in (1, 2) else TABLE_RECIPE if card.kind == "table" else {}) | card.recipe
     return {item.name: recipe.get(item.name, item.default) for item in fields(method.Settings)} | card.own_settings
 
 
@@ -66,7 +66,6 @@ def resolve(method: type[Method], card: Card, chosen: dict[str, Any]) -> dict[st
     return settings
 
 
-@cache
 def version(method: type[Method]) -> str:
     """The versions of a method and of those it extends. One that states none is known by its code."""
     lineage = [cls for cls in method.__mro__ if issubclass(cls, Method) and cls is not Method]

@@ -50,7 +50,7 @@ class Adversaries:
         return (losses * self._signed_shares(batch)).sum(2).abs()
 
     def climb(self, z: Tensor, batch: Batch) -> None:
-        """Widen the gaps. The gradient of a linear classifier's cross-entropy is (p − onehot) zᵀ: no autograd needed."""
+        """Widen the gaps. The gradient of a linear classifier's cross-entropy is (p − onehot) zᵀ, in closed form."""
         z, shares = z.detach(), self._signed_shares(batch)[:, :, None]  # [R, P, 1, N]
         truth = one_hot(batch.y.flatten(1), self.weights.shape[2], z)[:, None] * shares  # [R, P, C, N]
         inputs = torch.cat([z, torch.ones_like(z[:, :1])], 1)

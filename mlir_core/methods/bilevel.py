@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from mlir_core.lazy import torch
 from mlir_core.methods.adam import EPSILON, Adam
@@ -29,7 +29,7 @@ class BilevelSettings(AdversarialSettings):
 class Bilevel(Invariance):
     name, title, version = "bilevel", "Bilevel", 1
     reference = "Jia and Zhang, Meta-learning the invariant representation for domain generalization, 2022"
-    Settings: Any = BilevelSettings
+    Settings: ClassVar[type] = BilevelSettings
 
     @classmethod
     def meta_test_start(cls, settings: dict[str, Any]) -> int:

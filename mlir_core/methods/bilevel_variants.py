@@ -1,4 +1,4 @@
-"""The paper's ablations (Table 3) and variants (Table 4). Each changes one thing in meta-training and keeps meta-test."""
+"""The paper's ablations (Table 3) and variants (Table 4). Each changes meta-training and keeps meta-test."""
 
 from __future__ import annotations
 

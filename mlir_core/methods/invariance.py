@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from mlir_core.methods.adversaries import AdversarialSettings, Adversaries
 from mlir_core.methods.base import Method
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 class Invariance(Method):
     name, title, version = "invariance", "Invariance", 1
     reference = "Zhang et al., Quantifying and improving transferability in domain generalization, 2021"
-    Settings = AdversarialSettings
+    Settings: ClassVar[type] = AdversarialSettings
 
     def setup(self) -> None:
         self.adversaries = Adversaries(self)

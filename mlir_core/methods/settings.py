@@ -56,6 +56,7 @@ class Common:
 
 
 PLANE_RECIPE = {"hidden": 32, "width": 8, "lr": 1e-2, "batch": 128}  # the defaults on 2-D data
+TABLE_RECIPE = {"lr": 5e-4}  # tables are small and noisy, and the usual rate overfits them
 
 
 def checked(name: str, value: Any, default: Any, limits: Any) -> Any:

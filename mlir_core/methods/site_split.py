@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, ClassVar
 
 from mlir_core.methods.base import Method
 from mlir_core.methods.model import Batch, Params, gradient, moved
@@ -21,7 +21,7 @@ class SiteSplitSettings(Common):
 class SiteSplit(Method):
     name, title, version = "site-split", "Site-split", 1
     reference = "Qiu et al., XG-GNN, MICCAI 2024"
-    Settings: Any = SiteSplitSettings
+    Settings: ClassVar[type] = SiteSplitSettings
 
     def gradients(self, params: Params, batch: Batch) -> Params:
         dealt = batch.noise[:, :, 0].argsort(1)  # [R, S]: the sources in random order

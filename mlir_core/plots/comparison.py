@@ -29,7 +29,11 @@ def curves(results: Results, hide_target: bool = False, height: int = 470) -> go
             name += "".join(f", {key} {value}" for key, value in own.items() if any(s[key] != value for s in siblings))
             line = style.method_line(runs[0].spec.method) | ({"dash": "dot"} if runs[0].variant else {})
             line |= {"dash": ["solid", "dash", "dot", "dashdot"][siblings.index(own) % 4]} if len(siblings) > 1 else {}
-            seeds = pd.DataFrame([run.curves[metric] for run in runs]).groupby(np.array([run.spec.seed for run in runs])).mean()
+            seeds = (
+                pd.DataFrame([run.curves[metric] for run in runs])
+                .groupby(np.array([run.spec.seed for run in runs]))
+                .mean()
+            )
             for trace in style.band(
                 runs[0].steps, seeds.mean().to_numpy(), seeds.std().to_numpy(), name, line, place == 0
             ):

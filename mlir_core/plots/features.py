@@ -77,7 +77,7 @@ def pictures(
 
 def points(*sets: Domains, most: int = 150) -> go.Figure:
     """2-D sets side by side, each with its last domain as the target."""
-    views = {}
+    views: dict[str, Entry] = {}
     for data in sets:
         rows = np.random.default_rng(0).permutation(len(data.labels))[: most * len(data.card.domain_names)]
         arrays = {

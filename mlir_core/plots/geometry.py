@@ -70,7 +70,14 @@ def domains_over_time(runs: Sequence[Run], hide_target: bool = False) -> go.Figu
             cliponaxis=False,
         )
         matrix = go.Heatmap(
-            zmin=0, zmax=1, colorscale=style.HEAT, textfont={"color": style.INK}, showscale=False, xgap=1, ygap=1, hoverinfo="z"
+            zmin=0,
+            zmax=1,
+            colorscale=style.HEAT,
+            textfont={"color": style.INK},
+            showscale=False,
+            xgap=1,
+            ygap=1,
+            hoverinfo="z",
         )
         figure.add_traces(
             [hull, spots, matrix.update(texttemplate="%{z:.2f}" if len(shown) < 9 else "")], [1, 1, 2], col

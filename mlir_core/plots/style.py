@@ -1,4 +1,4 @@
-"""One colour for each method and each domain, from palettes by Okabe and Ito and by Tol that suit colour-blind readers."""
+"""One colour for each method and each domain, after Okabe and Ito's and Tol's colour-blind palettes."""
 
 from __future__ import annotations
 
@@ -77,7 +77,13 @@ def cell(place: int, columns: int) -> dict[str, int]:
 def bare(figure: go.Figure, **where: int) -> None:
     """Frame panels whose axes have no meaningful units."""
     style = dict(
-        ticks="", showticklabels=False, showgrid=False, zeroline=False, showline=True, mirror=True, linecolor=faint(GREY, 0.5)
+        ticks="",
+        showticklabels=False,
+        showgrid=False,
+        zeroline=False,
+        showline=True,
+        mirror=True,
+        linecolor=faint(GREY, 0.5),
     )
     figure.update_xaxes(**style, **where).update_yaxes(**style, **where)
 
@@ -101,7 +107,7 @@ def band(
 def animate(
     figure: go.Figure, steps: Sequence[int], frames: list[dict[int, dict[str, Any]]], milliseconds: int
 ) -> go.Figure:
-    """Add play, pause and a slider, which work in the browser alone. Each frame maps a trace's number to its changes."""
+    """Add play, pause and a slider, which run in the browser. Each frame maps a trace's number to its changes."""
     for number, changes in frames[-1].items():
         figure.data[number].update(changes)
     kinds = [trace.type for trace in figure.data]

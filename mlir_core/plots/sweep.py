@@ -65,7 +65,10 @@ def heatmaps(
         clicks.update(customdata=[[alphas[a], gammas[g]] for a, g in zip(x, y)], selected={"marker": {"opacity": 0}})
         clicks.update(hovertemplate="α = %{customdata[0]}, γ = %{customdata[1]}<extra></extra>")
         figure.add_traces([heat, clicks], where["row"], where["col"])
-        for name, cells, colour, dash, half in [*marks, ("Selected", [selected] if selected else [], "#009E73", "solid", 0.36)]:
+        for name, cells, colour, dash, half in [
+            *marks,
+            ("Selected", [selected] if selected else [], "#009E73", "solid", 0.36),
+        ]:
             for tie, at in enumerate(cell for cell in cells if cell[0] in alphas and cell[1] in gammas):
                 a, g = alphas.index(at[0]), gammas.index(at[1])
                 box = dict(
@@ -73,7 +76,9 @@ def heatmaps(
                 )
                 line = {"color": colour, "dash": dash, "width": 3}
                 figure.add_trace(
-                    go.Scatter(**box, mode="lines", line=line, name=name, showlegend=place == tie == 0, hoverinfo="skip"),
+                    go.Scatter(
+                        **box, mode="lines", line=line, name=name, showlegend=place == tie == 0, hoverinfo="skip"
+                    ),
                     **where,
                 )
     figure.update_xaxes(**_ticks(alphas, "alpha"), showgrid=False, range=[-0.55, len(alphas) - 0.45], fixedrange=True)

@@ -46,8 +46,8 @@ def train(sources: Sources, s: dict[str, Any], seed: int, device: torch.device) 
             with torch.no_grad():
                 for adversary in adversaries.values():
                     norm = (adversary.weight.square().sum() + adversary.bias.square().sum()).sqrt().clamp(min=1)
-                    adversary.weight /= norm
-                    adversary.bias /= norm
+                    adversary.weight.div_(norm)
+                    adversary.bias.div_(norm)
         optimiser.zero_grad()
         loss = cross_entropy(classifier(z).flatten(0, 1), y.flatten())
         if step >= s["steps"] - s["steps"] // 4:

@@ -29,7 +29,7 @@ GLOSSARY = {
     "bounded adversary": "Its weights are kept small. Without a bound it can make its gap as wide as it likes.",
     "label shift": "The classes come in different proportions in different domains.",
     "intrinsic discrepancy": "The Y-discrepancy between the target and the mixture of sources that is nearest to it.",
-    "t-SNE": "A 2-D picture that keeps neighbours together. The sizes of clusters and the gaps between them mean little.",
+    "t-SNE": "A 2-D picture that keeps neighbours together. Cluster sizes and the gaps between them mean little.",
     "perplexity": "Roughly how many neighbours t-SNE attends to. Try several before you believe a picture.",
     "explanation": "For one site: how much each connection differs between its patients and its controls.",
 }

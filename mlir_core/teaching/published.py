@@ -2,13 +2,12 @@
 
 import pandas as pd
 
-_ = None
 TABLES = {
     "Table 2": pd.DataFrame(
         [
-            ("MASF (quoted)", 82.7, _, _, _, _, _),
-            ("DMG (quoted)", 83.4, _, _, _, 43.6, _),
-            ("DILU (quoted)", 85.5, _, 66.4, _, _, _),
+            ("MASF (quoted)", 82.7, None, None, None, None, None),
+            ("DMG (quoted)", 83.4, None, None, None, 43.6, None),
+            ("DILU (quoted)", 85.5, None, 66.4, None, None, None),
             ("ERM", 85.5, 77.5, 66.5, 46.1, 40.9, 63.3),
             ("IRM", 83.5, 78.6, 64.3, 47.6, 33.9, 61.6),
             ("DANN", 83.6, 78.6, 65.9, 46.7, 38.3, 62.6),

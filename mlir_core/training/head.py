@@ -43,7 +43,7 @@ class Embedding:
 class Network(torch.autograd.Function):
     """z = layer_norm(W₂ relu(W₁x + b₁) + b₂), with its gradient written out.
 
-    Most of a step is spent here. Working in place on the large tensors, which autograd cannot do, saves up to a fifth of it.
+    Most of a step is spent here. Working in place on the large tensors, as autograd cannot, saves up to a fifth.
     """
 
     @staticmethod

@@ -45,6 +45,10 @@ def _look_up(
     return result if len(result.table) else None, todo
 
 
+def _summary(result: protocol.Benchmark, metric: str) -> pd.DataFrame:
+    return show.remembered(lambda: result.summary(metric), "summary", result.table.to_json(), metric)
+
+
 def _by_domain(c: choices.Choices, options: dict[str, Any]) -> None:
     result, todo = _look_up(c.origin, c.card, options)
     with st.container():
@@ -54,11 +58,14 @@ def _by_domain(c: choices.Choices, options: dict[str, Any]) -> None:
     if result is None:
         return
     metric = "source_accuracy" if c.hide else "target_accuracy"
-    reading = f"{TITLES[metric]} in percent, mean ± standard error of {options['trials']} trials. {RULES[result.selection]} Intervals are paired by trial, and not corrected for making many comparisons."
+    reading = (
+        f"{TITLES[metric]} in percent, mean ± standard error of {options['trials']} trials. "
+        f"{RULES[result.selection]} Intervals are paired by trial, and not corrected for making many comparisons."
+    )
     reading += " :gray-badge[precomputed]" if result.table["precomputed"].any() else ""
     show.table(
         f"benchmark-{result.selection}",
-        show.remembered(lambda: result.summary(metric), "summary", result.table.to_json(), metric),
+        _summary(result, metric),
         reading,
         FORMATS,
     )
@@ -74,7 +81,8 @@ def _by_domain(c: choices.Choices, options: dict[str, Any]) -> None:
         oracle, honest = (result, other) if result.selection == "oracle" else (other, result)
         gain = 100 * (oracle.table["target_accuracy"].mean() - honest.table["target_accuracy"].mean())
         st.markdown(
-            f"**Peeking:** averaged over this table, the oracle rule scores {gain:+.1f} points against the {honest.selection} rule."
+            f"**Peeking:** averaged over this table, the oracle rule scores {gain:+.1f} points against the "
+            f"{honest.selection} rule."
         )
     show.downloads("trials", show.without_target(result.table, c.hide), label="Every trial")
 
@@ -91,13 +99,11 @@ def _side_by_side(c: choices.Choices, options: dict[str, Any]) -> None:
         if card and usable and card.kind != "scans" and (result := _look_up(origin, card, options, hopeful=False)[0]):
             found[choices.data_title(card.name) + (f", {card.backbone}" if card.backbone else "")] = result
     st.caption(
-        "Every data set on which this benchmark is finished. To add one, choose it in the sidebar and run it in the other view."
+        "Every data set on which this benchmark is finished. To add one, choose it in the sidebar and run it in "
+        "the other view."
     )
     for metric in visible(METRICS, c.hide) if found else []:
-        summaries = {
-            name: show.remembered(lambda r=result, m=metric: r.summary(m), "summary", result.table.to_json(), metric)
-            for name, result in found.items()
-        }  # type: ignore[misc]
+        summaries = {name: _summary(result, metric) for name, result in found.items()}
         table = pd.DataFrame(
             {name: summary.set_index(summary.columns[0])["Average"] for name, summary in summaries.items()}
         )

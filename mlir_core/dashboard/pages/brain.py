@@ -46,7 +46,10 @@ def _results(card: Card, plan: planning.Plan) -> None:
         )
         + "."
     )
-    reading = "A small dot is one seed, averaged over the held-out sites; ridge is trained on the same rows, and its explanation is the plain difference in correlation."
+    reading = (
+        "A small dot is one seed, averaged over the held-out sites; ridge is trained on the same rows, and its "
+        "explanation is the plain difference in correlation."
+    )
     show.figure("study", lambda: plots.dots(table, measures, by="name", titles=MEASURES), table.to_json(), reading)
     by_site = table.groupby(["target", "name"], sort=False)[measures].agg(
         lambda values: plus_minus(values.mean(), values.sem(), 3)
@@ -146,11 +149,13 @@ def page() -> None:
         "explanations",
         lambda: pictures.explanations(entries[_title(method)], sites),
         [key, method],
-        "A row and a column for each region; a dark cell is a connection that differs between that site's patients and controls.",
+        "A row and a column for each region; a dark cell is a connection that differs between that site's "
+        "patients and controls.",
     )
     show.figure(
         "agreement",
         lambda: pictures.agreement(entries, sites),
         key,
-        "The Dice overlap of each pair of sites' explanations: 1 is identical, and unrelated noise already scores about 0.6.",
+        "The Dice overlap of each pair of sites' explanations: 1 is identical, and unrelated noise already "
+        "scores about 0.6.",
     )

@@ -76,10 +76,16 @@ def page() -> None:
                 st.markdown(f"**{TITLES[metric]}:** {statistics.verdict(differences, metric)}")
     if not both.runs:
         return
-    reading = f"Lower discrepancy means that the domains look more alike; a line is the mean of {c.seeds} seeds and its band ± one standard deviation, and the noise floor is one domain measured against itself."
+    reading = (
+        f"Lower discrepancy means that the domains look more alike; a line is the mean of {c.seeds} seeds and its "
+        "band ± one standard deviation, and the noise floor is one domain measured against itself."
+    )
     show.figure("curves", lambda: plots.curves(both, c.hide), key, reading)
     if compared:
-        reading = "Differences at the last step, paired by seed. An interval that includes 0 is a tie. They are not corrected for making several comparisons, and leave out fine-tuned runs."
+        reading = (
+            "Differences at the last step, paired by seed. An interval that includes 0 is a tie. They are not "
+            "corrected for making several comparisons, and leave out fine-tuned runs."
+        )
         show.table("differences", _readable(differences), reading)
     with st.container(horizontal=True, vertical_alignment="center"):
         show.downloads("runs", show.without_target(frozen.table, c.hide), label="Every run")

@@ -94,7 +94,8 @@ def _report(data: Domains) -> None:
     card = data.card
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(
-            f"**{markdown_text(card.name)}**: {len(data.labels):,} rows, {len(card.domain_names)} domains, {len(card.class_names)} classes.",
+            f"**{markdown_text(card.name)}**: {len(data.labels):,} rows, {len(card.domain_names)} domains, "
+            f"{len(card.class_names)} classes.",
             width="stretch",
         )
         if st.button("Compare the methods on it", type="primary"):
@@ -151,5 +152,5 @@ def page() -> None:
     with st.spinner("Reading and checking the data…", show_time=True):
         if (table := origin.name is None and loading.table_file(origin.path)) and not _columns(table):
             return
-        found = loading.read(origin)
-    _report(getattr(found, "data", found))
+        data = loading.preview(origin)
+    _report(data)

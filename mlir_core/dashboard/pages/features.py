@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import streamlit as st
@@ -23,8 +24,7 @@ def _neighbours(c: choices.Choices, view: Entry, panel: str, place: int) -> None
     if c.origin.absent:
         st.info(f"Images are not part of the precomputed results. {c.origin.absent.how_to_get}")
     else:
-        found = show.remembered(lambda: loading.read(c.origin), "rows", c.origin.key, c.card.fingerprint)
-        data = getattr(found, "data", found)
+        data = show.remembered(lambda: loading.preview(c.origin), "rows", c.origin.key, c.card.fingerprint)
     st.markdown(f"**The picked row, and the source rows nearest to it** :gray[({panel}, before projecting)]")
     for column, k in zip(st.columns(5), [place, *view["neighbours"][place]]):
         row = int(view["rows"][k])
@@ -37,7 +37,8 @@ def _neighbours(c: choices.Choices, view: Entry, panel: str, place: int) -> None
             else "\n" + ", ".join(f"{v:.3g}" for v in data.features[row, :6])
         )
         column.text(
-            f"{'Picked: ' * (k == place)}{c.card.class_names[view['labels'][k]]} · {c.card.domain_names[view['domains'][k]]}{values}"
+            f"{'Picked: ' * (k == place)}{c.card.class_names[view['labels'][k]]} · "
+            f"{c.card.domain_names[view['domains'][k]]}{values}"
         )
 
 
@@ -98,11 +99,15 @@ def page() -> None:
     view = (
         list(shown.values())[int(panel)] if panel.isdecimal() and row.isdecimal() and int(panel) < len(shown) else None
     )
-    places = (
+    places: Any = (
         [] if view is None else np.flatnonzero((view["rows"] == int(row)) & ~(c.hide & (view["domains"] == target)))
     )
     picked = int(row) if len(places) else None
-    reading = f"{KINDS[kind]} of held-out rows{'' if done else ', shown for now'}: mixed colours within a cluster mean invariance, but cluster sizes and the gaps between clusters mean little. Click a point to see its neighbours."
+    reading = (
+        f"{KINDS[kind]} of held-out rows{'' if done else ', shown for now'}: mixed colours within a cluster mean "
+        "invariance, but cluster sizes and the gaps between clusters mean little. Click a point to see its "
+        "neighbours."
+    )
     key = [show.identities(runs), list(shown), kind, perplexity, c.hide, picked]
     show.figure(
         "features",

@@ -15,11 +15,11 @@ STAND_INS = """
 | Term | What stands in for it |
 |---|---|
 | Any discrepancy | A probe's reading on held-out rows. It errs low, so a bar can understate its term. |
-| Intrinsic discrepancy, target error | This one target. The propositions speak of an average over all possible targets. |
-| Meta-training objective | The mean discrepancy between sources when meta-training ends (without one, at the last step). The paper retrains with each source left out. |
+| Intrinsic discrepancy, target error | This one target. The propositions average over all possible targets. |
+| Meta-training objective | The mean source discrepancy as (meta-)training ends; no source is left out. |
 | Spread of the sources | 2/N × the sum of the discrepancies between pairs of the N sources. |
 | Source error | The mean error on the sources' validation rows. |
-| Few rows | The VC term. Its dimension is the probe's number of free weights, its n the rows a probe is fitted on, and δ = 0.01. |
+| Few rows | The VC term, with the probe's free weights as dimension, its fitting rows as n, and δ = 0.01. |
 | Few domains | √(log(1/δ) / 2N). No number of rows makes up for having few domains. |
 """
 
@@ -41,14 +41,19 @@ def page() -> None:
     if not (runs := [run for run in runs if run.status == "ok"]):
         return
     key = [show.identities(runs), c.hide]
-    reading = "Above, distance is discrepancy, as nearly as a flat map allows, and the shading is the sources' hull; below is the matrix behind it, with the noise floor on its diagonal."
+    reading = (
+        "Above, distance is discrepancy, as nearly as a flat map allows, and the shading is the sources' hull; below "
+        "is the matrix behind it, with the noise floor on its diagonal."
+    )
     show.figure("domains", lambda: plots.domains_over_time(runs, c.hide), key, reading)
     if c.hide:
         st.info("The nearest mixture and the bounds are measured on the target, which is hidden.")
         return
 
     nearest = [entry.meta[str(run.target)] for run in runs if (entry := runcache.find(run.spec, runcache.GEOMETRY))]
-    st.markdown("##### The mixture of sources nearest to the target", help=GLOSSARY["intrinsic discrepancy"], anchors=False)
+    st.markdown(
+        "##### The mixture of sources nearest to the target", help=GLOSSARY["intrinsic discrepancy"], anchors=False
+    )
     rows = [
         {"Method": style.title(run), "Intrinsic discrepancy": found["intrinsic"]}
         | {f"Weight of {run.domains[k]}": w for k, w in zip(run.spec.sources, found["weights"])}
@@ -57,7 +62,8 @@ def page() -> None:
     show.table(
         "mixture",
         pd.DataFrame(rows).round(2),
-        "Definition 4, at the last step. Near 0, the target lies inside the sources' hull. Where sources look alike, their weights are interchangeable.",
+        "Definition 4, at the last step. Near 0, the target lies inside the sources' hull. Where sources look "
+        "alike, their weights are interchangeable.",
     )
 
     st.markdown("##### The bounds", anchors=False)
@@ -71,7 +77,10 @@ def page() -> None:
             f"{name} {total:.2f} ({'**vacuous**' if total >= 1 else 'below 1'})" for name, total in totals.items()
         ]
         st.markdown(f"Proposition {proposition}'s bound comes to: {'; '.join(findings)}.")
-    reading = "Each stack should be at least as long as the bar above it; a stack past the dashed line at 1 is vacuous, as an error or a discrepancy can never exceed 1."
+    reading = (
+        "Each stack should be at least as long as the bar above it; a stack past the dashed line at 1 is vacuous, as "
+        "an error or a discrepancy can never exceed 1."
+    )
     show.figure("bounds", lambda: plots.bounds(terms), key, reading)
     st.markdown(STAND_INS)
     show.downloads("bounds", terms, label="The terms")

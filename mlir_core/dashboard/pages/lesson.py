@@ -48,6 +48,7 @@ def ask(lesson: Lesson, hide: bool) -> bool:
         )
         if table["arm"].nunique() == table["method"].nunique():
             st.write(
-                f"**Target accuracy, paired by seed:** {statistics.verdict(statistics.paired(table, ['target_accuracy']), 'target_accuracy')}"
+                "**Target accuracy, paired by seed:** "
+                f"{statistics.verdict(statistics.paired(table, ['target_accuracy']), 'target_accuracy')}"
             )
     return True

@@ -65,10 +65,12 @@ def walk(scene: Scene, data: Domains) -> None:
     )
     if stage == 1:
         st.write(
-            f"The sources take turns to play an unseen domain. Now it is **{names[turn]}**. The real target plays no part, and nothing moves yet."
+            f"The sources take turns to play an unseen domain. Now it is **{names[turn]}**. The real target "
+            "plays no part, and nothing moves yet."
         )
         st.latex(
-            rf"t = \text{{step}} \bmod N = {at} \bmod {scene.sources} = {turn} \;\Rightarrow\; \text{{source {names[turn]}}}"
+            rf"t = \text{{step}} \bmod N = {at} \bmod {scene.sources} = {turn} \;\Rightarrow\; \text{{source "
+            rf"{names[turn]}}}"
         )
         build, reading = (
             lambda: pictures.roles(data, entry),
@@ -77,7 +79,8 @@ def walk(scene: Scene, data: Domains) -> None:
     elif stage == 2:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(
-                "Each pair of sources has an adversary *g*, which steps uphill to widen its gap. **Only the adversaries move.**",
+                "Each pair of sources has an adversary *g*, which steps uphill to widen its gap. **Only the "
+                "adversaries move.**",
                 width="stretch",
             )
             pair = pairs.index(
@@ -94,26 +97,36 @@ def walk(scene: Scene, data: Domains) -> None:
             )
         a, b = pairs[pair]
         st.latex(
-            rf"\mathrm{{gap}}_{{{a}{b}}} = \lvert \ell_{a}(g \circ f_\psi) - \ell_{b}(g \circ f_\psi) \rvert : \quad {m['gaps_before'][pair]:.4f} \;\to\; {m['gaps'][pair]:.4f}"
+            rf"\mathrm{{gap}}_{{{a}{b}}} = \lvert \ell_{a}(g \circ f_\psi) - \ell_{b}(g \circ f_\psi) \rvert : "
+            rf"\quad {m['gaps_before'][pair]:.4f} \;\to\; {m['gaps'][pair]:.4f}"
         )
         build, reading = (
             lambda: pictures.adversary(data, entry, pair),
-            "The shading is an adversary's own decision. The one that trains is bounded and takes two steps at a time; left to run, it shows how right on one domain and wrong on the other this embedding allows.",
+            "The shading is an adversary's own decision. The one that trains is bounded and takes two steps at a "
+            "time; left to run, it shows how right on one domain and wrong on the other this embedding allows.",
         )
     elif stage == 3:
         st.write(
-            f"A trial copy of the embedding steps to narrow the gaps among the *other* sources, without looking at {names[turn]}. **Only the copy ψ′ moves**, by {m['inner_distance']:.3f}. The step is a fresh Adam's, which keeps just the gradient's sign."
+            "A trial copy of the embedding steps to narrow the gaps among the *other* sources, without looking "
+            f"at {names[turn]}. **Only the copy ψ′ moves**, by {m['inner_distance']:.3f}. The step is a fresh "
+            "Adam's, which keeps just the gradient's sign."
         )
         st.latex(
-            rf"\psi' = \psi - \underbrace{{{scene.inner:g}}}_{{\alpha}} \cdot \underbrace{{{m['lr']:.4f}}}_{{\eta}} \operatorname{{sign}}(\nabla_\psi L_\text{{in}}), \quad L_\text{{in}} = {listed(inner)} : \; {mean_gap(inner, 'gaps'):.4f} \to {mean_gap(inner, 'gaps_adapted'):.4f}"
+            rf"\psi' = \psi - \underbrace{{{scene.inner:g}}}_{{\alpha}} \cdot "
+            rf"\underbrace{{{m['lr']:.4f}}}_{{\eta}} \operatorname{{sign}}(\nabla_\psi L_\text{{in}}), \quad "
+            rf"L_\text{{in}} = {listed(inner)} : \; {mean_gap(inner, 'gaps'):.4f} \to "
+            rf"{mean_gap(inner, 'gaps_adapted'):.4f}"
         )
         build = lambda: pictures.movement(data, entry, "psi", "adapted")  # noqa: E731
     elif stage == 4:
         st.write(
-            f"Did aligning the others also align {names[turn]}? Its mean gap to them was {mean_gap(outer, 'gaps'):.4f} at ψ. *G* is the direction in which that gap widens at ψ′. **Nothing moves**, and ψ′ is now thrown away."
+            f"Did aligning the others also align {names[turn]}? Its mean gap to them was "
+            f"{mean_gap(outer, 'gaps'):.4f} at ψ. *G* is the direction in which that gap widens at ψ′. **Nothing "
+            "moves**, and ψ′ is now thrown away."
         )
         st.latex(
-            rf"L_\text{{out}}(\psi') = {listed(outer)} = {m['outer_loss']:.4f}, \qquad G = \nabla_{{\psi'}} L_\text{{out}}, \quad \lVert G \rVert = {m['meta_gradient']:.3f}"
+            rf"L_\text{{out}}(\psi') = {listed(outer)} = {m['outer_loss']:.4f}, \qquad G = \nabla_{{\psi'}} "
+            rf"L_\text{{out}}, \quad \lVert G \rVert = {m['meta_gradient']:.3f}"
         )
         build, reading = (
             lambda: pictures.movement(data, entry, "adapted", "nudged"),
@@ -121,10 +134,14 @@ def walk(scene: Scene, data: Domains) -> None:
         )
     else:
         st.write(
-            f"Back at ψ, the task's gradient and γ*G* are added (their cosine is {m['cosine']:+.2f}), and Adam takes one step. **The embedding moves, by {m['distance']:.3f}, and so does the classifier.**"
+            f"Back at ψ, the task's gradient and γ*G* are added (their cosine is {m['cosine']:+.2f}), and Adam "
+            f"takes one step. **The embedding moves, by {m['distance']:.3f}, and so does the classifier.**"
         )
         st.latex(
-            rf"\psi \leftarrow \operatorname{{Adam}}(\psi,\; \underbrace{{\nabla L_\text{{task}}}}_{{\text{{length }} {m['task_gradient']:.3f}}} + \underbrace{{{scene.outer:g} \cdot G}}_{{\text{{length }} {scene.outer * m['meta_gradient']:.3f}}}), \qquad L_\text{{task}} : \; {m['task_loss']:.4f} \to {m['task_loss_after']:.4f}"
+            rf"\psi \leftarrow \operatorname{{Adam}}(\psi,\; \underbrace{{\nabla "
+            rf"L_\text{{task}}}}_{{\text{{length }} {m['task_gradient']:.3f}}} + \underbrace{{{scene.outer:g} "
+            rf"\cdot G}}_{{\text{{length }} {scene.outer * m['meta_gradient']:.3f}}}), \qquad L_\text{{task}} : "
+            rf"\; {m['task_loss']:.4f} \to {m['task_loss_after']:.4f}"
         )
         build = lambda: pictures.movement(data, entry, "psi", "after", "regions_after")  # noqa: E731
     show.figure("one-step", build, [spec.key, m, stage, pair], reading)

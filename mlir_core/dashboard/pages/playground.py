@@ -59,7 +59,10 @@ def _film(scene: Scene, data: Domains, reveal: bool) -> None:
         return
     runs, entries = zip(*ready)
     dotted = ", dotted: target to sources" if reveal else ""
-    reading = f"Where the colours mix in the embedding, the domains look alike and the discrepancy (solid: among the sources{dotted}) falls."
+    reading = (
+        "Where the colours mix in the embedding, the domains look alike and the discrepancy (solid: among the "
+        f"sources{dotted}) falls."
+    )
     reading += " :gray-badge[precomputed]" if any(run.precomputed for run in runs) else ""
     show.figure(
         "playground", lambda: plots.film(data, runs, entries, reveal, 3), [show.identities(runs), reveal], reading
@@ -86,7 +89,8 @@ def page() -> None:
     data = loading.open_origin(scene.origin)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(
-            f"**Train on the sources. Which method still works on an unseen target?**  \n:gray[{builtin.ABOUT[scene.set]}]",
+            "**Train on the sources. Which method still works on an unseen target?**  "
+            f"\n:gray[{builtin.ABOUT[scene.set]}]",
             width="stretch",
         )
         view = url.choice(

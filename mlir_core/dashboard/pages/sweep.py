@@ -58,7 +58,10 @@ def page() -> None:
         st.markdown(f"**Selected: α = {c.alpha:g}, γ = {c.gamma:g}.**{picked}", width="stretch")
         for name in ("compare", "features", "geometry"):
             st.page_link(main.page(name), icon=":material/arrow_forward:")
-    reading = f"Each cell is the mean of {c.seeds} seeds and darker is better, though neighbouring cells often differ by less than seed noise; click one to open it in the other pages."
+    reading = (
+        f"Each cell is the mean of {c.seeds} seeds and darker is better, though neighbouring cells often differ by "
+        "less than seed noise; click one to open it in the other pages."
+    )
     show.figure(
         "heatmaps",
         lambda: plots.heatmaps(results, method, c.hide, at, (alphas, gammas)),
@@ -67,7 +70,10 @@ def page() -> None:
         lambda cell: url.put(alpha=float(cell[0]), gamma=float(cell[1])),
     )
     through = min(alphas, key=lambda a: abs(a - c.alpha)), min(gammas, key=lambda g: abs(g - c.gamma))
-    reading = "Cuts through the selected cell, ± one standard deviation over seeds; a method that does not use a factor is a level line."
+    reading = (
+        "Cuts through the selected cell, ± one standard deviation over seeds; a method that does not use a factor is "
+        "a level line."
+    )
     show.figure("cuts", lambda: plots.cuts(results, through, c.hide), key, reading)
     if diverged := int((table["status"] != "ok").sum()):
         st.warning(f"{diverged} runs diverged. They are left out of the means, and their cells cannot be chosen.")

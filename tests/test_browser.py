@@ -1,0 +1,112 @@
+"""The dashboard as `mlir-dg app` serves it, in a real browser."""
+
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import time
+
+import pandas as pd
+import pytest
+from playwright.sync_api import expect, sync_playwright
+from support import blobs
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+pytestmark = pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="needs Chromium on the PATH")
+expect.set_options(timeout=90_000)
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    folder = tmp_path_factory.mktemp("site")
+    environment = {key: value for key, value in os.environ.items() if not key.startswith("MLIR_")}
+    command = [sys.executable, "-m", "mlir_core", "app", "--no-browser", "--port", str(port)]
+    with subprocess.Popen(command, cwd=folder, env=environment | {"MLIR_CACHE": str(folder)}) as server:
+        for _ in range(600):
+            with socket.socket() as probe:
+                if not probe.connect_ex(("127.0.0.1", port)):
+                    break
+            time.sleep(0.1)
+        yield f"http://127.0.0.1:{port}"
+        server.terminate()
+
+
+@pytest.fixture
+def tab():
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-background-networking"])
+        tab = browser.new_page(viewport={"width": 1366, "height": 768})
+        tab.set_default_timeout(90_000)
+        yield tab
+        assert not tab.get_by_test_id("stException").count()
+
+
+def click_point(tab, trace, number):
+    point = tab.locator(".js-plotly-plot").first.locator(trace).locator(".point").nth(number)
+    for _ in range(5):  # the figure may still be settling
+        before, box = tab.url, point.bounding_box()
+        tab.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, steps=3)
+        tab.wait_for_timeout(400)
+        tab.mouse.down()
+        tab.mouse.up()
+        tab.wait_for_timeout(2000)
+        if tab.url != before:
+            return
+
+
+def test_every_page_opens_and_the_film_plays(site, tab):
+    for name in ["compare", "sweep", "features", "geometry", "benchmark", "brain", ""]:
+        tab.goto(f"{site}/{name}")
+        expect(tab.locator(".js-plotly-plot .main-svg").first).to_be_visible()
+        assert not tab.get_by_test_id("stException").count()
+    expect(tab.locator(".annotation-text")).to_contain_text(["ERM", "Invariance", "Bilevel"])
+    tab.locator(".updatemenu-button").first.click()
+    tab.wait_for_function("document.querySelector('.js-plotly-plot')._fullLayout.sliders[0].active < 20")
+    for name, text in [("data", "2,000 rows"), ("glossary", "noise floor")]:
+        tab.goto(f"{site}/{name}")
+        expect(tab.get_by_text(text).first).to_be_visible()
+
+
+def test_a_sweep_cell_opens_in_other_pages_and_a_copied_link_reopens_it(site, tab):
+    tab.goto(f"{site}/sweep?data=pacs&target=cartoon")
+    click_point(tab, ".subplot.xy .trace.scatter", 2 * 7 + 5)
+    expect(tab.get_by_text("Selected: α = 3, γ = 0.1.")).to_be_visible()
+    tab.get_by_test_id("stPageLink").get_by_text("Compare").click()
+    expect(tab).to_have_url(re.compile(r"/compare\?.*gamma=0.1"))
+    other = tab.context.browser.new_page()
+    other.goto(tab.url)
+    expect(other.get_by_text("held out: cartoon · α = 3, γ = 0.1")).to_be_visible()
+    with other.expect_download() as download:
+        other.get_by_role("button", name="Every run").click()
+    assert set(pd.read_csv(download.value.path())["alpha"].dropna()) == {3}
+
+
+def test_a_picked_point_shows_its_image_and_its_neighbours(site, tab):
+    tab.goto(f"{site}/features?data=digits")
+    click_point(tab, ".subplot.x2y2 .trace.scatter", 0)
+    expect(tab.get_by_test_id("stImage")).to_have_count(5)
+    picked = tab.get_by_text("Picked:").inner_text()
+    tab.reload()
+    expect(tab.get_by_text(picked)).to_be_visible()
+
+
+def test_from_an_uploaded_table_to_a_comparison_and_a_saved_model(site, tab, tmp_path):
+    import mlir_core as mlir
+
+    x, y, d = blobs()
+    frame = pd.DataFrame(x).add_prefix("x").assign(Site=[f"<b>{k}</b> $x$" for k in d], label=y)
+    frame.to_csv(tmp_path / "mine.csv", sep=";", decimal=",", index=False)
+    tab.goto(f"{site}/data?seeds=2")
+    tab.locator("input[type=file]").set_input_files(tmp_path / "mine.csv")
+    expect(tab.get_by_text("240 rows, 4 domains, 3 classes")).to_be_visible()
+    tab.get_by_role("button", name="Compare the methods on it").click()
+    expect(tab.get_by_text("held out: <b>3</b> $x$")).to_be_visible()
+    tab.get_by_role("button", name="Save a model").click()
+    with tab.expect_download() as download:
+        tab.get_by_role("button", name="Download the model").click()
+    assert (mlir.load_model(download.value.path()).predict(frame) == y.astype(str)).mean() > 0.8

@@ -1,0 +1,122 @@
+import json
+
+import numpy as np
+import pytest
+from support import blobs
+
+import mlir_core as mlir
+from mlir_core import plots
+from mlir_core.data.domains import assemble
+from mlir_core.teaching.lessons import LESSONS
+
+
+def words(app):
+    elements = [*app.markdown, *app.caption, *app.info, *app.warning, *app.error, *app.success]
+    return "\n".join(element.value for element in elements)
+
+
+def charts(app):
+    return [chart.proto.spec for chart in app.get("plotly_chart")]
+
+
+def test_the_curves_are_the_means_over_seeds():
+    results = mlir.sweep("moons", target=["C", "D"], seeds=2, steps=16)
+    lines = [trace for trace in plots.curves(results).data if trace.name == "Bilevel"]
+    means = results.curves.query("method == 'bilevel'").groupby("step").mean(numeric_only=True)
+    for line, metric in zip(
+        lines, ["source_discrepancy", "target_discrepancy", "source_accuracy", "target_accuracy"], strict=True
+    ):
+        np.testing.assert_allclose(np.c_[line.x, line.y], np.c_[means.index, means[metric]], atol=1e-4)
+
+
+def test_a_users_names_stay_text_in_figures():
+    from mlir_core import runcache
+
+    x, y, d = blobs(domains=3)
+    names = np.array(["<b>x</b>", "$x$", "%{y}"])
+    data = assemble("odd", x, names[y], names[d])
+    runs = mlir.sweep(data, target="$x$", method="erm", seeds=1, steps=2).runs
+    views = {"ERM": mlir.analyse(data, runs, runcache.projection("pca"))[0]}
+    for figure in (plots.pictures(data.card, views, 0), plots.domains_over_time(runs)):
+        text = json.dumps([json.loads(figure.to_json())["data"], [axis.ticktext for axis in figure.select_yaxes()]])
+        assert "&lt;b&gt;x" in text and not any(name in text for name in names)
+
+
+@pytest.mark.parametrize(
+    "name, query",
+    [
+        *[(name, {}) for name in ("playground", "compare", "sweep", "features", "geometry", "benchmark", "brain")],
+        *[(name, {"data": "pacs", "target": "photo"}) for name in ("compare", "sweep", "features", "geometry")],
+        ("features", {"data": "pacs", "backbone": "resnet18", "perplexity": 5}),
+        ("benchmark", {"data": "pacs", "all": 1, "rule": "oracle"}),
+        ("benchmark", {"table": "sets"}),
+        ("brain", {"study": "abide"}),
+        *[("playground", {"view": "step", "stage": stage}) for stage in range(1, 6)],
+        *[("playground", {"lesson": slug, "guess": 0}) for slug in LESSONS],
+    ],
+)
+def test_a_new_user_sees_it_at_once_with_no_data_and_no_training(name, query, page, gallery, empty_cache):
+    app = page(name, **query)
+    assert charts(app) and not app.error and not any(button.label == "Start" for button in app.button)
+    assert "not among the precomputed" not in words(app) and not (empty_cache / "runs").exists()
+    assert max(map(len, charts(app))) < 1_000_000
+
+
+def test_a_setting_outside_the_gallery_says_how_to_get_the_data(page, gallery):
+    assert "precomputed" in words(page("compare", data="pacs"))
+    assert "mlir-dg download pacs" in words(page("compare", data="pacs", alpha=0.7))
+
+
+def test_fine_tuned_runs_stand_beside_frozen_ones(page, gallery):
+    for name in ("compare", "features", "geometry"):
+        assert "Bilevel, fine-tuned" in charts(page(name, data="pacs", backbone="resnet18"))[0]
+
+
+@pytest.mark.parametrize("name", ["playground", "compare", "sweep", "features", "geometry", "benchmark"])
+def test_hiding_the_target_hides_what_is_measured_on_it(name, page, gallery):
+    def shown(app):
+        return (
+            "".join(charts(app)[: 0 if name == "benchmark" else None])
+            + words(app)
+            + "".join(t.value.to_csv() for t in app.dataframe)
+        )
+
+    signs = [
+        "Target accuracy",
+        "Target\\u2013source",
+        "Target error",
+        "Oracle",
+        "(target)",
+        "on the target<",
+        "target D",
+    ]
+    assert any(sign in shown(page(name, reveal=1)) for sign in signs)
+    assert not [sign for sign in signs if sign in shown(page(name, reveal=1, hide=1))]
+
+
+def test_a_lesson_withholds_its_result_until_there_is_a_prediction(page, gallery):
+    app = page("playground", lesson="sources-agree")
+    assert not charts(app)
+    assert charts(app.radio[0].set_value(2).run()) and app.success and app.query_params["guess"] in ("2", ["2"])
+
+
+def test_a_sweep_states_its_size_and_waits_to_be_started(page, empty_cache):
+    app = page("sweep", alphas="0,1", gammas="0,1,2", seeds=1)
+    assert "9 runs to train, about" in words(app) and not (empty_cache / "runs").exists()
+    assert "must be a finite number" in words(page("sweep", alphas="1,-2"))
+
+
+def test_a_bad_link_falls_back_and_says_so(page, gallery):
+    app = page("compare", target="Z", alpha="nan")
+    assert len(app.toast) == 2 and "held out\\: D · α = 1" in words(app)
+
+
+def test_a_classroom_opens_no_path_and_no_one_elses_upload_and_caps_requests(page, monkeypatch, tmp_path, empty_cache):
+    (upload := empty_cache / "uploads" / "abc").mkdir(parents=True)
+    np.savez(upload / "x.npz", **dict(zip(["features", "labels", "domains"], blobs())))
+    assert "240 rows" in words(page("data", data="upload:abc/x.npz"))
+    monkeypatch.setenv("MLIR_CLASSROOM", "1")
+    assert "no paths" in words(page("data", data=upload / "x.npz"))
+    assert "not available here" in words(page("data", data="upload:abc/x.npz"))
+    assert "offers these backbones" in words(page("compare", data="pacs", backbone=tmp_path))
+    assert "may take 300 runs" in words(page("sweep", seeds=20))

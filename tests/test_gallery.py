@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+
+import mlir_core as mlir
+from mlir_core import store
+from mlir_core.analysis.statistics import interval
+from mlir_core.results import METRICS
+from mlir_core.teaching.lessons import LESSONS
+
+
+def test_it_is_small_and_holds_no_features_or_weights():
+    assert sum(file.stat().st_size for file in store.GALLERY.iterdir()) <= 15e6
+    assert not {kind for kind, _ in store._gallery()} & {"features", "scans", "embeddings", "weights", "preprocessing"}
+
+
+def test_retraining_an_entry_agrees_within_seed_noise(monkeypatch):
+    fresh = mlir.sweep("moons", target="D", seeds=5).table
+    monkeypatch.delenv("MLIR_GALLERY")
+    monkeypatch.setenv("MLIR_CACHE", str(store.folder() / "other"))
+    stored = mlir.sweep("moons", target="D", seeds=5).table
+    assert stored["precomputed"].all() and not fresh["precomputed"].any()
+    by_method = stored.groupby("method")[METRICS]
+    assert ((fresh.groupby("method")[METRICS].mean() - by_method.mean()).abs() <= by_method.std() + 0.005).all(
+        axis=None
+    )
+
+
+def above(scores, first, second, by=0.0):
+    mean, margin = interval(scores[first] - scores[second])
+    return mean - margin > 0 and mean > by
+
+
+CLAIMS = {
+    "invariance-helps": lambda target, source, spread: (
+        source.mean().min() > 0.98 and all(above(target, m, "ERM") for m in ("Invariance", "Bilevel"))
+    ),
+    "sources-agree": lambda target, source, spread: target.max().max() < 0.5 and spread["Invariance"].mean() < 0.15,
+    "invariance-hurts": lambda target, source, spread: all(
+        above(source, arm, "Invariance, unbalanced") for arm in ("ERM, unbalanced", "Invariance, balanced")
+    ),
+    "unbounded": lambda target, source, spread: above(source, "Bounded", "Unbounded", 0.1),
+    "alpha-and-gamma": lambda target, source, spread: all(
+        above(spread, "α = 0, γ = 0", arm, 0.2) for arm in ("α = 3, γ = 0", "α = 0, γ = 3")
+    ),
+    "the-papers-win": lambda target, source, spread: (
+        np.abs(interval(target["Bilevel"] - target["Invariance"])).sum() < 0.01
+    ),
+    "backbone": lambda target, source, spread: (
+        (target["dinov2-small, erm"] - target["resnet18, erm"]).min()
+        > 5 * (target["resnet18, bilevel"] - target["resnet18, erm"]).abs().max()
+    ),
+}
+
+
+@pytest.mark.parametrize("slug", LESSONS)
+def test_each_lessons_claim_holds_over_its_seeds(slug, monkeypatch):
+    """Lessons on built-in data are trained afresh. Those on PACS are read from the gallery."""
+    lesson = LESSONS[slug]
+    if not lesson.scene:
+        monkeypatch.delenv("MLIR_GALLERY")
+    for arm in lesson.arms if lesson.scene else []:
+        mlir.sweep(lesson.data, target="D", method=arm.method, seeds=10, **arm.settings)
+    evidence = lesson.evidence()
+    scores = [
+        evidence.pivot_table(metric, "seed", "arm")
+        for metric in ("target_accuracy", "source_accuracy", "source_discrepancy")
+    ]
+    assert len(scores[0]) >= 5 and CLAIMS[slug](*scores)
