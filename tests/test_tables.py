@@ -72,6 +72,7 @@ def test_other_formats_give_the_same_result(frame, tmp_path):
     with zipfile.ZipFile(tmp_path / "t.zip", "w") as archive:
         archive.writestr("t.csv", csv(frame))
     files = [saved(tmp_path, csv(frame)), saved(tmp_path, csv(frame), "wide.CSV", "utf-16"), *tmp_path.glob("t.*")]
+    files.append(saved(tmp_path, csv(frame), "excel.csv", "cp1252"))
     assert len({load(file).card.fingerprint for file in files}) == 1
 
 

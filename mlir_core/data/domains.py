@@ -86,7 +86,7 @@ def tidy(name: object) -> str:
 
 def fold(name: object) -> str:
     """What two spellings of one name have in common."""
-    return tidy(name).casefold()
+    return unicodedata.normalize("NFKC", tidy(name)).casefold()
 
 
 def index_names(values: Sequence[Any] | np.ndarray) -> tuple[np.ndarray, list[str], list[str]]:

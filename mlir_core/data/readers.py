@@ -77,6 +77,8 @@ def read_table(
     signs = set(labels.unique()) <= {"+", "-", ""}
     no_label = labels.str.casefold().isin([""] if signs else tables.MISSING)
     unnamed = no_label | domains.str.casefold().isin(set(tables.MISSING) - {"na"})  # NA is also North America
+    if unnamed.all():
+        raise InputError(f"{file.name}: no row has a value in both '{chosen[0]}' and '{chosen[1]}'.")
     rows = listing([str(row) for row in frame.index[unnamed]])
     notes = [f"Skipped {unnamed.sum():,} rows with no domain or no label: rows {rows}."] if unnamed.any() else []
     frame = frame[~unnamed].drop(columns=chosen + [tables.column(frame, name, file.name) for name in ignore])

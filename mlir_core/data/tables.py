@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,6 +20,8 @@ from mlir_core.errors import InputError
 
 SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".parquet"}
 MISSING = ["", "?", "na", "n/a", "#n/a", "nan", "null", "-", "–", "—", "."]
+# What spreadsheets write. The thresholds keep it from rejecting UTF-8 for looking unlike prose.
+ENCODINGS: dict[str, Any] = {"cp_isolation": ["utf_8", "utf_16", "cp1252"], "threshold": 100, "language_threshold": 1}
 MAX_CATEGORIES = 200
 MAX_CELLS = 200_000_000
 POINT = r"[-+]?(?:(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?"  # 1,234.5
@@ -42,7 +45,7 @@ def read(file: Path, expected: Sequence[str] = ()) -> pd.DataFrame:
             sheets = pd.read_excel(file, None, header=None, dtype=str, keep_default_na=False)
             rows = max(sheets.values(), key=lambda sheet: sheet.size).fillna("").to_numpy().tolist()
         else:
-            rows = _split(str(charset_normalizer.from_path(file).best() or ""))
+            rows = _split(str(charset_normalizer.from_path(file, **ENCODINGS).best() or ""))
     except InputError:
         raise
     except Exception as error:  # each reader has its own errors for a file that is not what its name says
@@ -111,7 +114,12 @@ def text(cells: pd.Series) -> pd.Series:
 def _cells(cells: pd.Series) -> pd.Series:
     """Folded text, without the missing cells."""
     cells = cells.dropna().astype(str)
-    cells = cells.map({value: " ".join(value.split()).casefold().replace("−", "-") for value in cells.unique()})
+    cells = cells.map(
+        {
+            value: " ".join(unicodedata.normalize("NFKC", value).split()).casefold().replace("−", "-")
+            for value in cells.unique()
+        }
+    )
     return cells[~cells.isin(MISSING)].astype(str)
 
 
