@@ -18,6 +18,7 @@ from mlir_core.errors import InputError
 
 MAX_DOMAINS = 100
 MAX_CLASSES = 1000
+MAX_CONTESTS = 200_000  # the adversaries' work grows with this
 MAX_COLUMNS = 100_000
 TINY_DOMAIN = 30
 
@@ -123,6 +124,8 @@ def assemble(
     d, domain_names, merged_domains = index_names(domains)
     _check_count(name, "domains", domain_names, min_domains, MAX_DOMAINS)
     _check_count(name, "classes", class_names, 2, MAX_CLASSES)
+    if (contests := len(domain_names) * (len(domain_names) - 1) // 2 * len(class_names)) > MAX_CONTESTS:
+        raise InputError(f"{name}: its pairs of domains × classes come to {contests:,}; the limit is {MAX_CONTESTS:,}.")
     if content is None:
         _check_features(name, features, allow_missing=kind == "table")
         content = [hashlib.sha256(np.ascontiguousarray(features).data).hexdigest(), features.shape]
