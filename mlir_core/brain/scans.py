@@ -29,8 +29,15 @@ def row(series: np.ndarray) -> np.ndarray:
     return np.concatenate([pearson, short], 1).astype(np.float32)
 
 
-def as_domains(name: str, rows: np.ndarray, patient: Sequence[Any], sites: Sequence[str], **details: Any) -> Domains:
-    recipe = {"steps": 120, "lr": 6e-3, "weight_decay": 1e-3, "hidden": 8, "width": 16, "checkpoints": 4}
+def as_domains(
+    name: str,
+    rows: np.ndarray,
+    patient: Sequence[Any],
+    sites: Sequence[str],
+    weight_decay: float = 1e-3,
+    **details: Any,
+) -> Domains:
+    recipe = {"steps": 120, "lr": 6e-3, "weight_decay": weight_decay, "hidden": 8, "width": 16, "checkpoints": 4}
     recipe |= {"batch": 2 * max(4, 64 // max(1, len(set(sites)) - 1)), "average": True}
     labels, cost = np.where(patient, PATIENT, CONTROL), 2e-8 * rows.shape[1] ** 2
     return assemble(

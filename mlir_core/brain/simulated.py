@@ -10,6 +10,7 @@ from mlir_core.data.domains import Domains
 VERSION = 1
 REGIONS, SITES, SUBJECTS = 32, 6, 80
 EFFECT, DECOY = 0.13, 0.2  # how much more a patient's planted and decoy edges correlate, roughly
+WEIGHT_DECAY = 0.03  # chosen by source validation
 
 _pairs = np.sort(np.random.default_rng(0).permutation(REGIONS).reshape(-1, 2), axis=1)
 PLANTED = _pairs[:4]  # edges that differ between patients and controls at every site
@@ -33,5 +34,5 @@ def study() -> Domains:
             rows.append(scans.row(series))
     sites = [f"site {'ABCDEF'[site]}" for site in range(SITES) for _ in range(SUBJECTS)]
     return scans.as_domains(
-        "brains", np.stack(rows), [k % 2 for k in range(len(rows))], sites, content=["brains", VERSION]
+        "brains", np.stack(rows), [k % 2 for k in range(len(rows))], sites, WEIGHT_DECAY, content=["brains", VERSION]
     )

@@ -82,7 +82,7 @@ def agreement(entries: Mapping[str, Entry], sites: Mapping[int, str]) -> go.Figu
         overlap = entry["dice"][shown][:, shown].astype(float).round(2)
         figure.add_trace(
             go.Heatmap(
-                z=overlap, zmin=0.4, zmax=1, texttemplate="%{z:.2f}" if len(shown) < 9 else "", hoverinfo="z", **HEAT
+                z=overlap, zmin=0, zmax=1, texttemplate="%{z:.2f}" if len(shown) < 9 else "", hoverinfo="z", **HEAT
             ),
             1,
             col,

@@ -13,6 +13,7 @@ from mlir_core.analysis.geometry import domain_map
 from mlir_core.plots import style
 from mlir_core.results import Run
 
+SIDES = ["top center", "bottom center", "middle right", "middle left"]  # so that close domains' names stay apart
 TERMS = {
     "Target error": style.GREY,
     "Intrinsic discrepancy": "#7766DD",
@@ -64,7 +65,7 @@ def domains_over_time(runs: Sequence[Run], hide_target: bool = False) -> go.Figu
         spots = go.Scatter(
             mode="markers+text",
             text=names,
-            textposition="top center",
+            textposition=[SIDES[k % 4] for k in range(len(shown))],
             marker=marker,
             hoverinfo="text",
             cliponaxis=False,

@@ -58,7 +58,7 @@ def _three(**settings: Any) -> list[Arm]:
 
 LESSONS = {
     "invariance-helps": Lesson(
-        "Invariance helps",
+        "Does invariance help?",
         "Three sources show two moons turned by 0°, 20° and 40°. The target is turned by 60°. All three methods "
         "classify the sources almost perfectly. What happens on the target?",
         ["All three do equally well", "ERM does best", "Invariance and bilevel beat ERM"],
@@ -71,7 +71,7 @@ LESSONS = {
         {"set": "moons"},
     ),
     "sources-agree": Lesson(
-        "The sources agree, and the target still fails",
+        "Is it enough that the sources agree?",
         "In every source, a higher point is more likely class 1. In the target that is reversed. Invariance brings "
         "the discrepancy among the sources close to the noise floor. How accurate is it on the target?",
         ["About as accurate as on the sources", "Somewhat less, but above chance", "Worse than tossing a coin"],
@@ -84,7 +84,7 @@ LESSONS = {
         {"set": "shortcut"},
     ),
     "invariance-hurts": Lesson(
-        "Invariance hurts",
+        "What if class shares differ?",
         "The two classes look the same in every domain; only their proportions differ. We force invariance on batches "
         "that keep those proportions. What happens to accuracy on the sources themselves?",
         ["It rises", "It stays the same", "It falls"],
@@ -101,7 +101,7 @@ LESSONS = {
         {"set": "proportions", "inner": 10.0, "balanced": False},
     ),
     "unbounded": Lesson(
-        "An unbounded adversary wrecks training",
+        "What if adversaries have no bound?",
         "The paper puts no limit on the adversaries' weights. A stronger adversary should measure the gap better. "
         "What does lifting our limit do to accuracy on the sources?",
         ["It rises", "It stays the same", "It falls"],
@@ -114,7 +114,7 @@ LESSONS = {
         {"set": "moons", "inner": 10.0, "bounded": False},
     ),
     "alpha-and-gamma": Lesson(
-        "What α and γ each do",
+        "What do α and γ each do?",
         "With α = γ = 0, bilevel is ERM. We switch on one factor at a time. Which lowers the discrepancy among the "
         "sources by the end of training?",
         ["Only α", "Only γ", "Each of them alone"],
@@ -127,7 +127,7 @@ LESSONS = {
         {"set": "offset", "outer": 0.0},
     ),
     "the-papers-win": Lesson(
-        "The paper reports a win. Do we see it?",
+        "Do we see the paper's win?",
         "On PACS the paper publishes 86.8% for bilevel and 84.7% for invariance. We compare them on frozen ResNet-50 "
         "features, with each of the four domains held out in turn. What do we measure?",
         [
@@ -144,7 +144,7 @@ LESSONS = {
         ["target_accuracy", "source_discrepancy", "target_discrepancy"],
     ),
     "backbone": Lesson(
-        "The backbone matters more than the method",
+        "The method, or the backbone?",
         "On PACS you may change one thing: ERM for bilevel, or ResNet-18 features for DINOv2's. Which gains more?",
         ["The method", "The backbone", "They gain about the same"],
         1,

@@ -13,7 +13,7 @@ from mlir_core.teaching.lessons import Lesson
 
 def ask(lesson: Lesson, hide: bool) -> bool:
     """Show the lesson, and return whether its question has been answered."""
-    show.heading(lesson.title if url.get("guess") else "Predict first", "Guided lesson")
+    show.heading(lesson.title, "predict first, then see the result")
     st.write(lesson.question)
     options = range(len(lesson.options))
     guess = url.choice(
