@@ -54,7 +54,9 @@ def _settings(pairs: list[str] | None) -> dict[str, str]:
     return {name.strip().lower().replace("-", "_"): value for name, _, value in (p.partition("=") for p in pairs or [])}
 
 
-def _open(origin: Any, out: Path, method: str, device: str | None) -> tuple[Any, list[str] | None]:
+def _open(
+    origin: Any, out: Path, method: str, device: str | None, scheduler: str | None
+) -> tuple[Any, list[str] | None]:
     """Check what can be checked before any long work; then open the data and show its notes."""
     from mlir_core import experiments, methods, planning
 
@@ -63,7 +65,7 @@ def _open(origin: Any, out: Path, method: str, device: str | None) -> tuple[Any,
     out.parent.mkdir(parents=True, exist_ok=True)
     tempfile.TemporaryFile(dir=out.parent).close()
     names = None if method.lower() == "all" else planning.methods_of(_list(method))
-    opened = experiments.Opened(origin, device)
+    opened = experiments.Opened(origin, device, scheduler)
     for note in opened.card.notes:
         print(f"Note: {note}", file=sys.stderr)
     return opened.source, names or methods.available(opened.card)
@@ -131,7 +133,7 @@ def sweep(
     grid: dict[str, Any] = {"alpha": _list(alpha), "gamma": _list(gamma), "steps": steps}
     grid |= {name: _list(values) for name, values in _settings(settings).items()}
     origin = loading.Origin(data, backbone, domain_column, label_column, _list(ignore) or [], finetune)
-    source, names = _open(origin, out, method, device)
+    source, names = _open(origin, out, method, device, scheduler)
     where: dict[str, Any] = {"device": device, "scheduler": scheduler}
     results = experiments.sweep(
         source, target=_list(target), method=names, seeds=seeds, preset=preset, announce=True, **where, **grid
@@ -170,7 +172,7 @@ def benchmark(
         "preset": preset,
     }
     origin = loading.Origin(data, backbone, domain_column, label_column, _list(ignore) or [], finetune)
-    source, names = _open(origin, out, method, device)
+    source, names = _open(origin, out, method, device, scheduler)
     options |= {"target": _list(target), "selection": selection, "device": device, "scheduler": scheduler}
     result = experiments.benchmark(source, method=names, **options)
     _write(out, result.table)

@@ -66,7 +66,7 @@ class DomainGeneralizer(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
             preprocessing.fit(x, np.arange(len(x)), self.by_column),
         )
         inputs = preprocessing.apply(state, x)
-        seed = int(np.random.default_rng().integers(2**31)) if self.random_state is None else self.random_state
+        seed = int(np.random.default_rng().integers(2**31)) if self.random_state is None else int(self.random_state)
         sources = Sources(inputs, labels, data.domains)
         trainer = Trainer(
             method, head.Embedding(inputs, settings), [sources], [settings], [seed], runs.pick_device(self.device)

@@ -22,7 +22,7 @@ class Opened:
     def __init__(self, data: Data, device: str | None = None, scheduler: str | None = None) -> None:
         self.source = loading.Origin(str(data)) if isinstance(data, str | Path) else data
         self.device, self.scheduler = device, scheduler
-        if device is not None and device != "cpu":
+        if device not in (None, "cpu") and not (scheduler and device == "cuda"):
             from mlir_core.training.runs import pick_device
 
             pick_device(device)
@@ -33,7 +33,7 @@ class Opened:
 
     def rows(self) -> Domains:
         if isinstance(self.source, loading.Origin):
-            self.source = loading.open_origin(self.source)
+            self.source = loading.open_origin(self.source, self.device)
         if not isinstance(self.source, Domains):
             raise InputError(
                 f"The data must be a name, a path, or what mlir.load returns; not {type(self.source).__name__}."
@@ -44,7 +44,11 @@ class Opened:
         todo = runcache.missing(specs, analysis)
         if announce:
             new = runcache.missing(todo)
-            cost = f", about {progress.duration(planning.seconds(self.card, new))} on two CPU cores" if new else ""
+            cost = (
+                f", about {progress.duration(planning.seconds(self.card, new, bool(analysis)))} on two CPU cores"
+                if new
+                else ""
+            )
             print(
                 f"{len(specs):,} runs: {len(specs) - len(new):,} cached, {len(new):,} to train{cost}.", file=sys.stderr
             )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
@@ -87,7 +86,7 @@ def preview(origin: Origin) -> Domains:
 
 def table_file(path: Path) -> Path | None:
     """The table that a path means: itself, or the one in a zip that is not laid out as folders of images or scans."""
-    if path.suffix.lower() != ".zip":
+    if path.suffix.lower() != ".zip" or not path.is_file():
         return path if path.is_file() and path.suffix.lower() in tables.SUFFIXES else None
     folder = archives.unpack(path)
     near = [
@@ -116,11 +115,15 @@ def _read_path(origin: Origin, path: Path, name: str) -> Domains | images.Album:
     return abide.read(folder, name) if abide.holds_scans(folder) else images.from_folder(folder, name)
 
 
-def open_origin(origin: Origin) -> Domains:
+def open_origin(origin: Origin, device: str | None = None) -> Domains:
     """The data, ready to train on. Its card is remembered for `describe`."""
     found = read(origin)
     if isinstance(found, images.Album):
-        data = (for_finetuning if origin.finetune else backbones.embed_album)(found, origin.backbone)
+        data = (
+            for_finetuning(found, origin.backbone)
+            if origin.finetune
+            else backbones.embed_album(found, origin.backbone, device)
+        )
     elif origin.finetune:
         raise InputError(f"Fine-tuning needs images, and {found.card.name} has none.")
     else:
@@ -130,14 +133,18 @@ def open_origin(origin: Origin) -> Domains:
         note = f"This has {len(data.labels):,} rows; all of {known.title} has {known.rows:,}."
         data = replace(data, card=replace(data.card, notes=[*data.card.notes, note]))
     if origin.name not in builtin.PLANES:
-        watched = [] if origin.name in BUILT_IN else [origin.path, *origin.path.rglob("*")]
-        watched += images.image_files(data) if isinstance(found, images.Album) and origin.path.is_file() else []
-        files = list(map(str, watched))
         with suppress(CacheError):
-            store.write(
-                "cards", origin.key, store.Entry({"card": asdict(data.card), "files": files, "stamp": _stamp(files)})
-            )
+            remember(origin, data)
     return data
+
+
+def remember(origin: Origin, data: Domains) -> None:
+    """Store the card with a stamp of the files behind it. A folder's stamp changes when a file is added to it."""
+    watched = set() if origin.name in BUILT_IN else {origin.path, *origin.path.rglob("*")}
+    if data.card.backbone and origin.path.is_file():
+        watched |= {part for file in images.image_files(data) for part in (file, file.parent)}
+    files = sorted(map(str, watched))
+    store.write("cards", origin.key, store.Entry({"card": asdict(data.card), "files": files, "stamp": _stamp(files)}))
 
 
 def describe(origin: Origin) -> Card | None:
@@ -151,10 +158,8 @@ def describe(origin: Origin) -> Card | None:
 
 
 def _stamp(files: list[str]) -> str:
-    try:
-        return store.digest([(status.st_size, status.st_mtime_ns) for status in map(os.stat, files)])
-    except OSError:
-        return ""
+    statuses = (Path(file).stat() for file in files if Path(file).exists())
+    return store.digest([(status.st_size, status.st_mtime_ns) for status in statuses])
 
 
 def load(
@@ -172,5 +177,7 @@ def load(
     Images pass through `backbone` once, and their features are cached; with `finetune`, the backbone trains too.
     The 2-D sets take `shift`, `sources` and `seed`. `card.notes` lists anything that looks wrong with the data.
     """
+    if not isinstance(data, str | Path):
+        raise InputError("load takes a name or a path. Save a table to a file, or use DomainGeneralizer on arrays.")
     columns = [ignore] if isinstance(ignore, str) else list(ignore)
     return open_origin(Origin(str(data), backbone, domain_column, label_column, columns, finetune, shape))

@@ -95,7 +95,13 @@ def warn_of(notes: Iterable[str]) -> None:
         print(f"Note: {note}", file=sys.stderr)
 
 
-def seconds(card: Card, specs: Iterable[Spec]) -> float:
+def probe_seconds(card: Card, run: Spec) -> float:
+    """The probe's work grows with the square of the number of domains."""
+    contests = len(card.domain_names) ** 2 * (run.settings["checkpoints"] + 2)
+    return 1e-7 * contests * min(400, max(map(sum, card.counts))) * (len(card.class_names) + run.settings["width"])
+
+
+def seconds(card: Card, specs: Iterable[Spec], probed: bool = True) -> float:
     """A rough estimate for two CPU cores, from the number of passes through the embedding."""
     total = 0.0
     for run in specs:
@@ -104,6 +110,7 @@ def seconds(card: Card, specs: Iterable[Spec]) -> float:
         passes = 1 + 0.4 * ("alpha" in s) + 0.75 * (0.4 + s["m"] if "m" in s else 0)
         row = card.row_seconds or 3e-7 + 6e-11 * s["hidden"] * (min(card.columns, 128) + s["width"])
         row *= (s.get("image_size", 224) / 224) ** 2
-        examined = 0.12 * (s["checkpoints"] + 2 * (s["checkpoints"] >= 8)) * np.sum(card.counts)
-        total += row * (s["steps"] * rows * passes + examined) + 0.15
+        checkpoints, sizes = s["checkpoints"] + 2 * (s["checkpoints"] >= 8), np.sum(card.counts, 1)
+        total += row * (s["steps"] * rows * passes + 0.12 * checkpoints * sizes.sum())
+        total += probe_seconds(card, run) if probed else 0
     return total

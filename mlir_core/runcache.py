@@ -15,6 +15,7 @@ import numpy as np
 
 from mlir_core import methods, progress, store
 from mlir_core.data.domains import Card, Domains
+from mlir_core.lazy import torch
 from mlir_core.results import Run, Spec
 from mlir_core.store import Entry
 
@@ -90,7 +91,7 @@ def ensure(
         return
     from mlir_core.training import runs
 
-    chosen = runs.pick_device(device)
+    chosen = runs.pick_device(None if scheduler else device)
     untrained = {spec.key: (data, spec) for data, spec in todo if not _is_here(spec)}
     trained = runs.in_batches([job for job in todo if job[1].key not in untrained], chosen)
     with progress.bar("Training", len(todo), "run") as advance:
@@ -101,7 +102,8 @@ def ensure(
             for (kind, key), entry in entries.items():
                 if kind == "runs":
                     store.remove("unfinished", key)
-                store.write(kind, key, entry)
+                if kind != "preprocessing" or store.read(kind, key) is None:  # runs share it, and may be reading it
+                    store.write(kind, key, entry)
             for data, spec in batch:
                 if data.card.kind == "images":
                     store.write(f"runs/listed/{spec.data}", spec.key, Entry({"specs": [asdict(spec)]}))
@@ -130,7 +132,7 @@ def _is_here(spec: Spec) -> bool:
 def _train(jobs: list[Any], device: str | None, scheduler: str | None, advance: Any) -> Iterator[tuple[Any, Any]]:
     from mlir_core.training import cluster, runs
 
-    batches = list(runs.in_batches(jobs, runs.pick_device(device)))
+    batches = list(runs.in_batches(jobs, torch.device(device) if scheduler and device else runs.pick_device(device)))
     if scheduler and batches:
         return cluster.train(batches, scheduler, device, advance)
     return ((batch, runs.train(batch, device, advance)) for batch in batches)

@@ -107,7 +107,8 @@ def read(kind: str, key: str) -> Entry | None:
         return None
     except (InputError, OSError) as error:
         log.warning("The cache entry %s/%s cannot be read (%s), so it will be computed again.", kind, key, error)
-        remove(kind, key)
+        if isinstance(error, InputError):
+            remove(kind, key)
         return None
 
 

@@ -120,3 +120,8 @@ def test_a_classroom_opens_no_path_and_no_one_elses_upload_and_caps_requests(pag
     assert "not available here" in words(page("data", data="upload:abc/x.npz"))
     assert "offers these backbones" in words(page("compare", data="pacs", backbone=tmp_path))
     assert "may take 300 runs" in words(page("sweep", seeds=20))
+
+
+def test_a_cache_that_cannot_be_written_is_named_on_the_page(page, empty_cache):
+    empty_cache.write_text("a file in the folder's place")
+    assert "The cache cannot be written" in words(page("compare", data="digits"))

@@ -56,3 +56,10 @@ def test_misuse_is_explained(tmp_path):
         (tmp_path / "model").write_bytes(content)
         with pytest.raises(ValueError, match=cause):
             mlir.load_model(tmp_path / "model")
+
+
+def test_columns_that_differ_only_in_case_stay_apart():
+    x, y, d = blobs(columns=2)
+    frame = pd.DataFrame(x, columns=["t", "T"])
+    model = mlir.DomainGeneralizer("erm", steps=20, random_state=np.int64(1)).fit(frame, y, domains=d)
+    np.testing.assert_array_equal(model.predict_proba(frame), model.predict_proba(x))

@@ -138,3 +138,12 @@ def test_features_agree_with_the_reference(backbone, shared):
         float
     )
     assert ((ours * theirs).sum(1) / np.linalg.norm(ours, axis=1) / np.linalg.norm(theirs, axis=1)).min() > 0.999
+
+
+def test_train_and_test_folders_are_not_taken_for_classes(image_folder):
+    for file in list(image_folder.rglob("*.png")):
+        moved = file.parents[1] / ("train" if file.stem < "4" else "test") / file.parent.name / file.name
+        moved.parent.mkdir(parents=True, exist_ok=True)
+        file.rename(moved)
+    card = read(image_folder).card
+    assert card.class_names == ["cat", "dog"] and card.counts == [[6, 6]] * 4 and "pooled" in card.notes[0]

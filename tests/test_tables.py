@@ -147,3 +147,14 @@ def test_heart_disease_is_near_logistic_regression(shared):
     data = mlir.load(shared / "heart-disease" / "heart.csv", domain_column="hospital", label_column="disease")
     assert data.features.shape == (920, 13)
     assert mlir.sweep(data, target="Cleveland", seeds=2).table["target_accuracy"].mean() > 0.72
+
+
+def test_grades_are_categories_and_a_minus_can_be_a_label(frame, tmp_path):
+    frame = frame.assign(ward=np.resize([0, 1, 2, 0, 1, "3+"], 60), Ill=np.resize(["-", "+", "++"], 60))
+    data = load(saved(tmp_path, csv(frame)))
+    assert ["ward", "3+"] in data.schema and len(data.labels) == 60 and "-" in data.card.class_names
+
+
+def test_corrected_headers_make_a_new_data_set(frame, tmp_path):
+    swapped = frame.rename(columns={"age": "dose", "dose": "age"})
+    assert len({load(saved(tmp_path, csv(table))).card.fingerprint for table in (frame, swapped)}) == 2

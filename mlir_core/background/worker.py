@@ -5,10 +5,8 @@ from __future__ import annotations
 import json
 import os
 import sys
-import threading
 import time
 import traceback
-from queue import SimpleQueue
 from typing import Any
 
 from mlir_core import loading, progress, runcache
@@ -28,6 +26,8 @@ def perform(tasks: list[dict[str, Any]], recent: dict[str, Domains]) -> None:
             continue
         wanted, data = task["spec"] and task["spec"]["data"], recent.pop(origin.key, None)
         data = recent[origin.key] = data if data and data.card.fingerprint == wanted else loading.open_origin(origin)
+        if action == "load" and loading.describe(origin) is None:
+            loading.remember(origin, data)  # it failed quietly before; this time the cause is reported
         while len(recent) > 2:
             recent.pop(next(iter(recent)))
         if data.card.fingerprint == wanted:  # otherwise the files have changed, and the page will ask afresh
@@ -36,13 +36,8 @@ def perform(tasks: list[dict[str, Any]], recent: dict[str, Domains]) -> None:
 
 
 def main() -> None:
-    replies, inbox, last = os.fdopen(os.dup(1), "w", buffering=1), SimpleQueue[str](), 0.0
+    replies, last = os.fdopen(os.dup(1), "w", buffering=1), 0.0
     os.dup2(2, 1)  # whatever a library prints must not get among the replies
-
-    def listen() -> None:
-        for line in sys.stdin:
-            inbox.put(line)
-        os._exit(0)  # the server has gone; entries are written atomically, so stopping here is safe
 
     def tell(label: str, share: float) -> None:
         nonlocal last
@@ -52,13 +47,14 @@ def main() -> None:
 
     import mlir_core.training.runs  # noqa: F401  (the slow import, done before it is needed)
 
-    threading.Thread(target=listen, daemon=True).start()
     progress.listener.set(tell)
     recent: dict[str, Domains] = {}
-    while True:
+    for line in sys.stdin:
         problem = ""
         try:
-            perform(json.loads(inbox.get()), recent)
+            perform(json.loads(line), recent)
+        except BrokenPipeError:
+            os._exit(0)  # the server has gone; entries are written atomically, so stopping here is safe
         except InputError as error:
             problem = str(error)
         except Exception as error:

@@ -52,7 +52,7 @@ def _explain(data: Domains, spec: Spec) -> Entry:
     if spec.seed == 0:  # the pictures
         arrays["edges"] = (15 * torch.stack(learnt).nan_to_num().numpy()).round().astype(np.uint8)
         where = abide.coordinates(data.root, regions) if data.root else simulated.COORDINATES
-        arrays |= {} if where is None else {"coordinates": where.astype(np.float16)}
+        arrays |= {} if where is None else {"coordinates": where[:, :2].round().astype(np.int16)}
     train = np.concatenate([data.split(site, spec.seed)[0] for site in spec.sources])  # the network's own rows
     baselines = {str(site): ridge(data, train, rows) for site, rows in enumerate(sites) if site not in spec.sources}
     return Entry({"regions": regions, "ridge": baselines}, arrays)

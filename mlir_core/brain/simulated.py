@@ -16,7 +16,7 @@ _pairs = np.sort(np.random.default_rng(0).permutation(REGIONS).reshape(-1, 2), a
 PLANTED = _pairs[:4]  # edges that differ between patients and controls at every site
 DECOYS = _pairs[4:].reshape(SITES, 2, 2)  # for each site, edges that differ there alone
 _angle = np.linspace(0, 2 * np.pi, REGIONS, endpoint=False)
-COORDINATES = np.c_[60 * np.sin(_angle), 80 * np.cos(_angle), 60 * np.sin(_angle)]
+COORDINATES = np.c_[60 * np.sin(_angle), 80 * np.cos(_angle)]
 
 
 def study() -> Domains:

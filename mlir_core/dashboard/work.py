@@ -47,13 +47,14 @@ def tasks(
     origin: Origin, card: Card, specs: Iterable[Spec], analysis: runcache.Analysis | None = runcache.PROBE
 ) -> list[Task]:
     """What is missing of these runs and their analysis."""
-    extra = 2.0 if analysis and analysis.options.get("kind") == "tsne" else 0.1
-    return [
-        Task(
-            "run", origin, spec, analysis, extra + (0 if runcache.has_weights(spec) else planning.seconds(card, [spec]))
-        )
-        for spec in runcache.missing(specs, analysis)
-    ]
+
+    def seconds(spec: Spec) -> float:
+        training = 0 if runcache.has_weights(spec) else planning.seconds(card, [spec], probed=False)
+        if analysis in (runcache.PROBE, runcache.UNWEIGHTED_PROBE):
+            return training + planning.probe_seconds(card, spec)
+        return training + (0 if analysis is None else 2 if analysis.options.get("kind") == "tsne" else 0.2)
+
+    return [Task("run", origin, spec, analysis, seconds(spec)) for spec in runcache.missing(specs, analysis)]
 
 
 def card(origin: Origin) -> Card:

@@ -8,7 +8,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
 from mlir_core import store
@@ -57,8 +57,8 @@ def unpack(file: Path) -> Path:
         with zipfile.ZipFile(file) as archive, building(folder) as scratch:
             for member in archive.infolist():
                 name = member.filename.replace("\\", "/")
-                if not member.flag_bits & 0x800:  # macOS writes UTF-8 names without saying so
-                    name = name.encode("cp437", "replace").decode("utf-8", "backslashreplace").replace("\\", "%")
+                with suppress(UnicodeError):  # macOS writes UTF-8 names without saying so
+                    name = name if member.flag_bits & 0x800 else name.encode("cp437").decode("utf-8")
                 target = scratch.joinpath(*PurePosixPath(name).parts)
                 if not target.resolve().is_relative_to(scratch.resolve()):
                     raise InputError(

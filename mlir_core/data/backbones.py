@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import logging
 import os
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,7 +15,7 @@ import numpy as np
 from PIL import Image
 
 from mlir_core import progress, store
-from mlir_core.data.domains import Domains
+from mlir_core.data.domains import Card, Domains
 from mlir_core.data.images import Album, open_image
 from mlir_core.errors import InputError
 from mlir_core.lazy import torch
@@ -84,15 +85,15 @@ class Pixels:
 
 
 def loader(images: Any, batches: Sequence[Any], cuda: bool) -> torch.utils.data.DataLoader:
-    """Decode ahead of a GPU in spawned workers. A CPU is better spent on the network."""
+    """Decode ahead of a GPU in worker processes. A CPU is better spent on the network."""
     workers = min(16, (os.cpu_count() or 1) - 1) if cuda and len(batches) > 8 else 0
-    context = "spawn" if workers else None
+    context = ("fork" if sys.platform == "linux" else "spawn") if workers else None  # fork needs no __main__ guard
     return torch.utils.data.DataLoader(
         images, batch_sampler=batches, num_workers=workers, pin_memory=cuda, multiprocessing_context=context
     )
 
 
-def extract(files: Sequence[Path], hashes: Sequence[str], backbone: str) -> np.ndarray:
+def extract(files: Sequence[Path], hashes: Sequence[str], backbone: str, device: str | None = None) -> np.ndarray:
     """float16 features [images, columns]. Only images whose content is new to this backbone are extracted."""
     kind, wanted = f"features/{store.digest(identity(backbone), PREPROCESSING)}", set(hashes)
     known: dict[str, np.ndarray] = {}
@@ -103,8 +104,8 @@ def extract(files: Sequence[Path], hashes: Sequence[str], backbone: str) -> np.n
             }
     missing = {content: file for content, file in zip(hashes, files) if content not in known}
     if missing:
-        cuda = torch.cuda.is_available()
-        device, size, todo = "cuda" if cuda else "cpu", 128 if cuda else 8, list(missing)
+        cuda = device != "cpu" and torch.cuda.is_available()
+        device, size, todo = "cuda" if cuda else "cpu", 64 if cuda else 8, list(missing)
         network, mean, deviation = (part.to(device) for part in load_network(backbone))
         batches = [range(start, min(start + size, len(todo))) for start in range(0, len(todo), size)]
         unsaved: list[str] = []
@@ -123,8 +124,12 @@ def extract(files: Sequence[Path], hashes: Sequence[str], backbone: str) -> np.n
     return np.stack([known[content] for content in hashes])
 
 
-def embed_album(album: Album, backbone: str) -> Domains:
-    features, card = extract(album.files, album.hashes, backbone), album.data.card
-    fingerprint = store.digest(card.fingerprint, identity(backbone), PREPROCESSING)
-    card = replace(card, fingerprint=fingerprint, backbone=backbone, columns=features.shape[1])
+def fingerprint(images: Card, backbone: str) -> str:
+    """Of these images' features."""
+    return store.digest(images.fingerprint, identity(backbone), PREPROCESSING)
+
+
+def embed_album(album: Album, backbone: str, device: str | None = None) -> Domains:
+    features, card = extract(album.files, album.hashes, backbone, device), album.data.card
+    card = replace(card, fingerprint=fingerprint(card, backbone), backbone=backbone, columns=features.shape[1])
     return replace(album.data, card=card, features=features)

@@ -133,8 +133,9 @@ def assemble(
     np.add.at(counts, (d, y), 1)
     notes = [*notes, *(f"Read as one name: {names}." for names in merged_domains + merged_classes)]
     rows = {key: details.pop(key) for key in ("paths", "root", "schema") if key in details}
+    columns = [list(map(fold, entry)) for entry in rows.get("schema", [])]  # a saved model goes by these names
     codes = hashlib.sha256(np.stack([y, d]).data).hexdigest()
-    fingerprint = store.digest(kind, content, codes, [fold(n) for n in domain_names + class_names])
+    fingerprint = store.digest(kind, content, codes, [fold(n) for n in domain_names + class_names], *columns)
     notes += _balance_notes(counts, domain_names, class_names)
     card = Card(
         name, fingerprint, kind, domain_names, class_names, counts.tolist(), features.shape[-1], notes=notes, **details

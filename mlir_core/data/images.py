@@ -18,6 +18,7 @@ from mlir_core.errors import InputError
 
 SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".ppm", ".pgm"}
 FORMATS = ["JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM"]
+SPLITS = {"train", "training", "val", "valid", "validation", "crossval", "test", "testing"}
 MAX_PIXELS = 120_000_000
 
 
@@ -75,8 +76,13 @@ def from_folder(root: Path, name: str) -> Album:
     if not placed:
         raise InputError(f"{name} holds no files laid out as domain/class/image, such as photo/dog/001.jpg.")
     stray = [f"{file.as_posix()} (not in a class folder)" for file in files if len(file.parts) < 3]
-    labels, domains = [file.parts[1] for file in placed], [file.parts[0] for file in placed]
-    return from_list(root, name, [file.as_posix() for file in placed], labels, domains, stray)
+    levels = [[part for part in file.parts[:-1] if fold(part) not in SPLITS] for file in placed]
+    pooled = all(len(own) >= 2 for own in levels) and any(
+        own[:2] != list(f.parts[:2]) for own, f in zip(levels, placed)
+    )
+    domains, labels = ([own[k] if pooled else file.parts[k] for own, file in zip(levels, placed)] for k in (0, 1))
+    notes = ["Folders such as train and test were pooled: each domain is split afresh by the seed."] * pooled
+    return from_list(root, name, [file.as_posix() for file in placed], labels, domains, stray, notes)
 
 
 def from_list(

@@ -74,8 +74,8 @@ def read_table(
     if chosen[0] == chosen[1]:
         raise InputError(f"{file.name}: '{chosen[0]}' cannot be both the domain and the label.")
     domains, labels = (tables.text(frame[name]) for name in chosen)
-    signs = set(labels.unique()) <= {"+", "-", ""}
-    no_label = labels.str.casefold().isin([""] if signs else tables.MISSING)
+    signs = {"-", "–"} if (labels == "+").any() else set()
+    no_label = labels.str.casefold().isin(set(tables.MISSING) - signs)
     unnamed = no_label | domains.str.casefold().isin(set(tables.MISSING) - {"na"})  # NA is also North America
     if unnamed.all():
         raise InputError(f"{file.name}: no row has a value in both '{chosen[0]}' and '{chosen[1]}'.")

@@ -99,7 +99,7 @@ def _under_header(name: str, rows: list[list[str]], expected: set[str]) -> pd.Da
 
 def column(frame: pd.DataFrame, name: str, table: str) -> Any:
     """The column of this name, in any letter case."""
-    for known in frame.columns:
+    for known in sorted(frame.columns, key=lambda known: str(known) != name):  # an exact match comes first
         if fold(known) == fold(name):
             return known
     raise InputError(f"{table} has no column '{name}'. Its columns are: {listing(list(map(str, frame.columns)), 30)}.")
@@ -138,6 +138,8 @@ def numbers(frame: pd.DataFrame, name: str) -> dict[Any, pd.Series]:
         if len(cells) and (point | comma).mean() < 0.8:
             continue
         if len(odd := cells[~(point | comma)]):
+            if cells.nunique() <= 12 and odd.value_counts().min() > 1:
+                continue  # grades such as 0, 1, 2, 3+ are categories
             row, what = odd.index[0], "infinite" if "inf" in odd.iloc[0] else "not a number"
             raise InputError(f"{name}: '{frame[key][row]}' in row {row} is {what}, unlike the rest of column '{key}'.")
         if not point.all() and not comma.all():

@@ -51,7 +51,7 @@ def available(card: Card | None = None) -> list[str]:
 
 def defaults(method: type[Method], card: Card) -> dict[str, Any]:
     """Every setting that the method uses on this data, at its default."""
-    recipe = (PLANE_RECIPE if card.columns in (1, 2) else TABLE_RECIPE if card.kind == "table" else {}) | card.recipe
+    recipe = (TABLE_RECIPE if card.kind == "table" else PLANE_RECIPE if card.columns in (1, 2) else {}) | card.recipe
     return {item.name: recipe.get(item.name, item.default) for item in fields(method.Settings)} | card.own_settings
 
 

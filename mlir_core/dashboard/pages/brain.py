@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import numpy as np
 import streamlit as st
 
 from mlir_core import loading, methods, planning, plots, runcache
 from mlir_core.analysis import statistics
-from mlir_core.brain import simulated, study
+from mlir_core.brain import abide, simulated, study
 from mlir_core.dashboard import choices, show, url, work
 from mlir_core.data.domains import Card
 from mlir_core.exports import markdown_text
@@ -129,8 +130,12 @@ def page() -> None:
         )
     specs = {_title(spec.method): spec for held_out, spec in plan if held_out == target and spec.seed == 0}
     entries = {title: entry for title, spec in specs.items() if (entry := runcache.find(spec, study.EXPLANATIONS))}
+    regions = entries[_title(method)].meta["regions"]
+    supplied = abide.coordinates(origin.path, regions) if name != "brains" and origin.path.is_dir() else None
+    for entry in entries.values() if supplied is not None else []:  # the table may have been added after training
+        entry.arrays["coordinates"] = np.asarray(supplied)
     key, planted = (
-        [[spec.key for spec in specs.values()], precomputed, hide],
+        [[spec.key for spec in specs.values()], precomputed, hide, supplied is None],
         simulated.PLANTED.tolist() if name == "brains" else [],
     )
     where = (

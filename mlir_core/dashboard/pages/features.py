@@ -10,7 +10,7 @@ import streamlit as st
 
 from mlir_core import loading, plots, runcache
 from mlir_core.dashboard import choices, show, url, work
-from mlir_core.data import images
+from mlir_core.data import backbones, images
 from mlir_core.plots import style
 from mlir_core.store import Entry
 from mlir_core.teaching.glossary import GLOSSARY
@@ -25,6 +25,14 @@ def _neighbours(c: choices.Choices, view: Entry, panel: str, place: int) -> None
         st.info(f"Images are not part of the precomputed results. {c.origin.absent.how_to_get}")
     else:
         data = show.remembered(lambda: loading.preview(c.origin), "rows", c.origin.key, c.card.fingerprint)
+        if c.card.backbone and backbones.fingerprint(data.card, c.card.backbone) != c.card.fingerprint:
+            st.info(
+
+                    "These precomputed results are of another copy of the data. To see your images here, train on your "
+                    "copy: choose a setting that is not precomputed."
+
+            )
+            data = None
     st.markdown(f"**The picked row, and the source rows nearest to it** :gray[({panel}, before projecting)]")
     for column, k in zip(st.columns(5), [place, *view["neighbours"][place]]):
         row = int(view["rows"][k])
