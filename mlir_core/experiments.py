@@ -26,9 +26,8 @@ class Opened:
             from mlir_core.training.runs import pick_device
 
             pick_device(device)
-        known = (
-            loading.describe(self.source) if isinstance(self.source, loading.Origin) and self.source.absent else None
-        )
+        named = isinstance(self.source, loading.Origin) and (self.source.absent or self.source.name in loading.BUILT_IN)
+        known = loading.describe(self.source) if isinstance(self.source, loading.Origin) and named else None
         self.card: Card = known or self.rows().card
 
     def rows(self) -> Domains:

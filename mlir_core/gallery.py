@@ -64,8 +64,8 @@ class Pack:
         self.pictures(data, first)
         self.pictures(data, [spec for spec in first if spec.method == "erm"], inputs=True)
 
-    def benchmark(self, data: Domains, names: list[str], rules: Iterable[str] = ("source", "oracle")) -> None:
-        for rule in rules:
+    def benchmark(self, data: Domains, names: list[str]) -> None:
+        for rule in ("source", "oracle"):
             search = protocol.Search(data.card, method=names, rule=rule)
             self.add(data, search.specs)
             self.add(data, search.result().chosen, PROBE)
@@ -103,7 +103,6 @@ def _pacs(pack: Pack) -> None:
 def _pacs_benchmark(pack: Pack) -> None:
     data = pack.open(Origin("pacs", "resnet50"))
     pack.benchmark(data, methods.available(data.card))
-    pack.benchmark(data, methods.DEFAULT, ["leave-one-out"])
 
 
 def _pacs_finetuned(pack: Pack) -> None:

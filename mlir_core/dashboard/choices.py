@@ -85,6 +85,11 @@ def data_selector() -> None:
     )
 
 
+def method_selector(card: Card, name: str) -> list[str]:
+    offered = methods.available(card)
+    return url.several("Methods", name, offered, methods.DEFAULT, format_func=lambda method: methods.get(method).title)
+
+
 def hide_switch() -> bool:
     return url.toggle(
         "Hide the target",
@@ -127,13 +132,7 @@ def sidebar() -> Choices:
         seeds = url.choice(
             right.selectbox, "Seeds", "seeds", range(1, 21), 3 if card.kind == "scans" else 5, help=GLOSSARY["seed"]
         )
-        chosen = url.several(
-            "Methods",
-            "methods",
-            methods.available(card),
-            methods.DEFAULT,
-            format_func=lambda name: methods.get(name).title,
-        )
+        chosen = method_selector(card, "methods")
         left, right = st.columns(2)
         with left:
             alpha = url.stepped("α", "alpha", planning.FACTORS, 1.0, help=GLOSSARY["α"])

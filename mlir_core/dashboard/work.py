@@ -123,13 +123,9 @@ def _watch(todo: Sequence[Task], label: str, owner: str) -> None:
     total = totals[todo[-1].key] = max(totals.get(todo[-1].key, 0), len(todo))  # the last task outlasts the others
     lanes = [ticket.lane for ticket in waiting if ticket.lane]
     share = (total - len(todo) + sum(lane.share for lane in lanes)) / total
-    doing = (
-        markdown_text(lanes[0].label)
-        if lanes and lanes[0].label not in ("", "Training")
-        else label
-        if lanes
-        else "Waiting for a worker"
-    )
+    doing = label if lanes else "Waiting for a worker"
+    if lanes and lanes[0].label not in ("", "Training"):
+        doing = markdown_text(lanes[0].label)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.progress(min(share, 1.0), f"{doing}…" + (f" {total - len(todo):,} of {total:,} done" if total > 1 else ""))
         if owner.startswith("long") and st.button("Cancel", key=f"cancel {label}"):

@@ -129,14 +129,16 @@ def film(
     )
 
 
-def waiting(data: Domains, reveal: bool) -> go.Figure:
+def waiting(data: Domains, names: Sequence[str], reveal: bool) -> go.Figure:
     """The film's stage, with the data alone."""
-    figure = style.panels([methods.get(name).title for name in methods.DEFAULT], 3, 340, horizontal_spacing=0.02)
+    figure = style.panels([methods.get(name).title for name in names], len(names), 340, horizontal_spacing=0.02)
     target, (x, y) = len(data.card.domain_names) - 1, film_frames.axes(data)
     rows = np.flatnonzero(reveal | (data.domains != target))[::7]
     points = cloud(
         data.features[rows], data.labels[rows], [style.domain_colour(k, k == target) for k in data.domains[rows]]
     )
-    figure.add_traces([points] * 3, 1, [1, 2, 3]).add_traces(keys(data, range(target + reveal), target))
+    figure.add_traces([points] * len(names), 1, list(range(1, len(names) + 1))).add_traces(
+        keys(data, range(target + reveal), target)
+    )
     style.bare(figure)
     return figure.update_xaxes(range=x[[0, -1]]).update_yaxes(range=y[[0, -1]])

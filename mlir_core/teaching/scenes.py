@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mlir_core import methods, planning
@@ -29,8 +30,8 @@ class Scene:
     def origin(self) -> Origin:
         return Origin(self.set, shape={"shift": self.shift, "sources": self.sources})
 
-    def plan(self, card: Card) -> planning.Plan:
-        """ERM, invariance and bilevel, with the last domain as target."""
+    def plan(self, card: Card, names: Sequence[str] = methods.DEFAULT) -> planning.Plan:
+        """A run of each method, with the last domain as target."""
         settings = dict(
             alpha=self.inner,
             gamma=self.outer,
@@ -38,6 +39,4 @@ class Scene:
             bounded=self.bounded,
             checkpoints=FILM_CHECKPOINTS,
         )
-        return [
-            (self.sources, planning.spec(card, name, [self.sources], self.seed, settings)) for name in methods.DEFAULT
-        ]
+        return [(self.sources, planning.spec(card, name, [self.sources], self.seed, settings)) for name in names]

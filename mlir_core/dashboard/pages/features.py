@@ -27,10 +27,8 @@ def _neighbours(c: choices.Choices, view: Entry, panel: str, place: int) -> None
         data = show.remembered(lambda: loading.preview(c.origin), "rows", c.origin.key, c.card.fingerprint)
         if c.card.backbone and backbones.fingerprint(data.card, c.card.backbone) != c.card.fingerprint:
             st.info(
-
-                    "These precomputed results are of another copy of the data. To see your images here, train on your "
-                    "copy: choose a setting that is not precomputed."
-
+                "These precomputed results are of another copy of the data. To see your images here, train on your "
+                "copy: choose a setting that is not precomputed."
             )
             data = None
     st.markdown(f"**The picked row, and the source rows nearest to it** :gray[({panel}, before projecting)]")

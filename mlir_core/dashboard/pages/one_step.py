@@ -41,7 +41,7 @@ def walk(scene: Scene, data: Domains) -> None:
             label_visibility="collapsed",
             width=140,
         )
-    plan, analysis = scene.plan(data.card)[-1:], runcache.one_step(at)
+    plan, analysis = scene.plan(data.card, ["bilevel"]), runcache.one_step(at)
     choices.caveats(plan)
     spec = plan[0][1]
     if not work.need(work.tasks(scene.origin, data.card, [spec], analysis), ask=False) or not (

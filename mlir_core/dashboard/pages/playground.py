@@ -38,7 +38,9 @@ def _controls(start: Scene) -> Scene:
 
 
 def _film(scene: Scene, data: Domains, reveal: bool) -> None:
-    plan = scene.plan(data.card)
+    with st.sidebar:
+        names = choices.method_selector(data.card, "players")
+    plan = scene.plan(data.card, names)
     todo = [
         task
         for _, spec in plan
@@ -55,7 +57,12 @@ def _film(scene: Scene, data: Domains, reveal: bool) -> None:
         work.need(todo, ask=False)
     if not ready:
         reading = "The data, while the methods train: colour is the domain, and shape the class."
-        show.figure("data", lambda: plots.playground.waiting(data, reveal), [data.card.fingerprint, reveal], reading)
+        show.figure(
+            "data",
+            lambda: plots.playground.waiting(data, names, reveal),
+            [data.card.fingerprint, names, reveal],
+            reading,
+        )
         return
     runs, entries = zip(*ready)
     dotted = ", dotted: target to sources" if reveal else ""
@@ -65,7 +72,10 @@ def _film(scene: Scene, data: Domains, reveal: bool) -> None:
     )
     reading += " :gray-badge[precomputed]" if any(run.precomputed for run in runs) else ""
     show.figure(
-        "playground", lambda: plots.film(data, runs, entries, reveal, 3), [show.identities(runs), reveal], reading
+        "playground",
+        lambda: plots.film(data, runs, entries, reveal, len(names)),
+        [show.identities(runs), names, reveal],
+        reading,
     )
 
 
