@@ -32,7 +32,7 @@ def _neighbours(c: choices.Choices, view: Entry, panel: str, place: int) -> None
             )
             data = None
     st.markdown(f"**The picked row, and the source rows nearest to it** :gray[({panel}, before projecting)]")
-    for column, k in zip(st.columns(5), [place, *view["neighbours"][place]]):
+    for column, k in zip(st.columns(5), [place, *view["neighbours"][place].tolist()]):
         row = int(view["rows"][k])
         picture = images.thumbnail(data, row) if data else None
         if picture:
