@@ -129,7 +129,7 @@ class Benchmark:
                 span = (
                     "" if np.isnan(pair.low) else f" [{scale * pair.low:+.{digits}f}, {scale * pair.high:+.{digits}f}]"
                 )
-                row |= {"Against ERM [95%]": f"{scale * pair.difference:+.{digits}f}{span}", "Finding": pair.finding}
+                row |= {"Against ERM [95%]": f"{scale * pair.difference:+z.{digits}f}{span}", "Finding": pair.finding}
             rows[methods.get(method).title] = row
         return pd.DataFrame(rows).T.fillna("").rename_axis(f"Method ({self.selection} rule)").reset_index()
 

@@ -38,7 +38,7 @@ def _results(card: Card, plan: planning.Plan) -> None:
     words = {
         "higher": "beats ridge",
         "lower": "**loses to ridge**",
-        statistics.TIE: "shows no detectable difference from ridge",
+        statistics.TIE: "is within seed noise of ridge",
     }
     st.markdown(
         "**AUC at the unseen site:** "
@@ -47,6 +47,8 @@ def _results(card: Card, plan: planning.Plan) -> None:
         )
         + "."
     )
+    if (versus["difference"] < 0).all():
+        st.markdown("On average, **ridge regression is ahead of every graph network** here.")
     reading = (
         "A small dot is one seed, averaged over the held-out sites; ridge is trained on the same rows, and its "
         "explanation is the plain difference in correlation."
