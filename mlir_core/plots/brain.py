@@ -18,18 +18,26 @@ def _edges(entry: Entry) -> np.ndarray:
 
 
 def explanations(entry: Entry, sites: Mapping[int, str]) -> go.Figure:
-    """Each site's explanation as a regions × regions matrix."""
+    """Each site's explanation as a matrix. With many regions, a cell shows the strongest edge of a few."""
     columns, regions = min(6, len(sites)), entry.meta["regions"]
     height = 50 + (160 if columns > 3 else 290) * -(-len(sites) // columns)
     figure = style.panels(
         list(map(style.safe, sites.values())), columns, height, horizontal_spacing=0.01, vertical_spacing=35 / height
     )
+    block = -(-regions // 70)  # a panel has too few pixels for more cells
+    side = -(-regions // block)
+    axis = dict(x0=1, dx=block, y0=1, dy=block)
     for place, site in enumerate(sites):
-        matrix = np.zeros((regions, regions), np.uint8)
-        matrix[tuple(_edges(entry).T)] = entry["edges"][site]
+        matrix = np.zeros((side, side), np.uint8)
+        np.maximum.at(matrix, tuple(_edges(entry).T // block), entry["edges"][site])
         figure.add_trace(
             go.Heatmap(
-                z=matrix + matrix.T, zmin=0, zmax=15, hovertemplate="regions %{x} and %{y}<extra></extra>", **HEAT
+                z=np.maximum(matrix, matrix.T),
+                **axis,
+                zmin=0,
+                zmax=15,
+                hovertemplate="regions %{x} and %{y}<extra></extra>",
+                **HEAT,
             ),
             **style.cell(place, columns),
         )

@@ -45,7 +45,7 @@ def curves(results: Results, hide_target: bool = False, height: int = 470) -> go
             figure.add_trace(go.Scatter(x=runs[0].steps, y=floor.round(4), **guide), **where)
         figure.update_yaxes(**where, **({"tickformat": ".1~%"} if "accuracy" in metric else {"rangemode": "tozero"}))
     for start in {run.meta_test for run in results.runs if not run.variant} - {None}:
-        label = {"text": " meta-test", "textposition": "end", "xanchor": "left", "textangle": 0, "yanchor": "top"}
+        label = {"text": " meta-test", "textposition": "start", "xanchor": "left", "textangle": 0, "yanchor": "bottom"}
         figure.add_vline(
             start,
             line={"color": style.GREY, "dash": "dash", "width": 1},

@@ -71,8 +71,15 @@ def pictures(
         figure.add_traces(traces, *style.cell(place, columns).values())
     figure.update_traces(mode="markers", showlegend=False).add_traces(legend(card, domains, target))
     style.bare(figure)
-    below = {"y": -0.02, "yanchor": "top", "itemclick": False, "itemdoubleclick": False, "font": {"size": 13}}
-    return figure.update_layout(margin=dict(l=5, r=5, t=50, b=10), legend=below)
+    below = {
+        "y": 0,
+        "yref": "container",
+        "yanchor": "bottom",
+        "itemclick": False,
+        "itemdoubleclick": False,
+        "font": {"size": 13},
+    }
+    return figure.update_layout(margin=dict(l=5, r=5, t=50, b=60), legend=below)
 
 
 def points(*sets: Domains, most: int = 150) -> go.Figure:

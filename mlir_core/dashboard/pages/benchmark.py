@@ -169,8 +169,7 @@ def page() -> None:
     }
     (_by_domain if view == "domains" else _side_by_side)(c, options)
 
-    left, right = st.columns([2, 3], gap="large")
-    with left:
+    with st.container():
         st.markdown(f"**Which rows do what, under the {rule} rule**")
         names, target = c.card.domain_names, c.card.domain(c.targets[-1])
         show.figure(
@@ -179,7 +178,7 @@ def page() -> None:
             [names, target, rule],
             "A bar is a domain, and each takes its turn as the target.",
         )
-    with right:
+    with st.container():
         st.markdown("**Published by Jia and Zhang (2022), with ResNet-50 fine-tuned**")
         name = url.choice(
             st.segmented_control,

@@ -156,7 +156,7 @@ def page() -> None:
         "explanations",
         lambda: pictures.explanations(entries[_title(method)], sites),
         [key, method],
-        "A row and a column for each region; a dark cell is a connection that differs between that site's "
+        "A row and a column for each region, or each few; a dark cell is a connection that differs between that site's "
         "patients and controls.",
     )
     show.figure(

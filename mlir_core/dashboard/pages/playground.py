@@ -66,10 +66,7 @@ def _film(scene: Scene, data: Domains, reveal: bool) -> None:
         return
     runs, entries = zip(*ready)
     dotted = ", dotted: target to sources" if reveal else ""
-    reading = (
-        "Where the colours mix in the embedding, the domains look alike and the discrepancy (solid: among the "
-        f"sources{dotted}) falls."
-    )
+    reading = f"As the colours mix in the embedding, the discrepancy falls (solid: among sources{dotted})."
     reading += " :gray-badge[precomputed]" if any(run.precomputed for run in runs) else ""
     show.figure(
         "playground",
