@@ -27,7 +27,7 @@ def spec(card: Card, method: str, held_out: Sequence[int], seed: int, settings: 
     sources = [domain for domain in range(len(card.domain_names)) if domain not in held_out]
     if len(sources) < 2:
         raise InputError(f"Holding out {len(held_out)} of {card.name}'s domains leaves fewer than two to train on.")
-    version = f"{ENGINE}/{methods.version(cls)}"
+    version = f"{ENGINE}/{methods.version(cls)}"  # type: ignore[arg-type]
     return Spec(card.fingerprint, sources, cls.name, seed, methods.resolve(cls, card, settings), version)
 
 

@@ -58,8 +58,13 @@ class Entry:
 
 
 def folder() -> Path:
+    return _folder(os.environ.get("MLIR_CACHE", ""))
+
+
+@cache
+def _folder(chosen: str) -> Path:
     default = platformdirs.user_cache_path("mlir-dg") if INSTALLED else BUNDLE / "cache"
-    return Path(os.environ.get("MLIR_CACHE") or default).expanduser().absolute()
+    return Path(chosen or default).expanduser().absolute()
 
 
 def digest(*parts: Any) -> str:
@@ -68,7 +73,7 @@ def digest(*parts: Any) -> str:
 
 
 def path(kind: str, key: str) -> Path:
-    return folder() / kind / f"{key}.safetensors"
+    return folder().joinpath(f"{kind}/{key}.safetensors")
 
 
 def keys(kind: str) -> list[str]:

@@ -111,14 +111,17 @@ def matrices(runs: list[Entry], count: int, weighted: bool = True, device: str |
     )
     shape = (len(runs), z.shape[1], count**2)  # every checkpoint has its own fresh probes, so all read alike
     run, k, pair = torch.unravel_index(torch.arange(math.prod(shape), device=device), shape)
-    room, scores = 100_000_000 if z.is_cuda else 2_000_000, []  # on a CPU, what stays in its cache
-    for part in torch.arange(len(run), device=device).split(max(1, room // (longest * sum(classifier.shape[2:])))):
-        r, c = run[part], run[part] * count**2 + pair[part]
-        x, y = z.mT[r[:, None], k[part, None], rows[:, c]], labels[r[:, None], rows[:, c]]
-        x = with_ones(x.float().mT).contiguous()  # [fitting or scoring, B, d + 1, n]
-        probes = fit(0.3 * classifier[r, k[part]], x[0], y[0], shares[0, c])
-        scores.append(score(mistakes(probes, x[1], y[1]), shares[1, c]).where(shares[:, c].any(2).all(0), torch.nan))
-    found = torch.cat(scores).view(*shape[:2], count, count)
+    room = 100_000_000 if z.is_cuda else 2_000_000  # on a CPU, what stays in its cache
+    contest, scores = run * count**2 + pair, torch.empty(len(run), device=device)
+    used = ((shares != 0) * torch.arange(1, longest + 1, device=device)).amax((0, 2))[contest]
+    used = (used // 64 + 1) * 64  # contests of similar length go together, so that little padding is computed
+    for n in used.unique().tolist():
+        for part in (used == n).nonzero()[:, 0].split(max(1, room // (n * sum(classifier.shape[2:])))):
+            r, own, share = run[part, None], rows[:, contest[part], :n], shares[:, contest[part], :n]
+            x, y = with_ones(z.mT[r, k[part, None], own].float().mT).contiguous(), labels[r, own]  # [2, B, d + 1, n]
+            probes = fit(0.3 * classifier[run[part], k[part]], x[0], y[0], share[0])
+            scores[part] = score(mistakes(probes, x[1], y[1]), share[1]).where(share.any(2).all(0), torch.nan)
+    found = scores.view(*shape[:2], count, count)
     return torch.maximum(found, found.mT).clamp(0, 1).cpu().numpy()
 
 

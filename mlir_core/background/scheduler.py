@@ -7,7 +7,6 @@ import os
 import subprocess
 import sys
 import threading
-import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
@@ -18,7 +17,7 @@ from mlir_core.results import Spec
 from mlir_core.runcache import Analysis
 
 SHORT = 30.0  # estimated seconds: a request up to this is short
-BATCH = 6.0  # estimated seconds of work handed to a worker at once
+BATCH = 12.0  # estimated seconds of work handed to a worker at once
 
 
 @dataclass(frozen=True)
@@ -149,8 +148,8 @@ class Scheduler:
         return batch
 
     def _serve(self, lane: Lane) -> None:
-        time.sleep(0 if lane is self.short else 4)  # one worker at a time has its imports to do
-        with self.changed:
+        with self.changed:  # a worker's imports wait until the first page is drawn, unless there is work
+            self.changed.wait_for(lambda: self.tickets or self.closed, 3 if lane is self.short else 7)
             if not self.closed:
                 lane.warm()
         while True:

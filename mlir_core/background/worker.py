@@ -37,6 +37,8 @@ def perform(tasks: list[dict[str, Any]], recent: dict[str, Domains]) -> None:
 
 def main() -> None:
     replies, last = os.fdopen(os.dup(1), "w", buffering=1), 0.0
+    if sys.platform != "win32":
+        os.nice(5)  # pages come first
     os.dup2(2, 1)  # whatever a library prints must not get among the replies
 
     def tell(label: str, share: float) -> None:

@@ -14,7 +14,7 @@ from mlir_core.results import Run
 LABELS = {"csv": "CSV", "md": "Markdown", "tex": "LaTeX"}
 
 
-@st.cache_resource(max_entries=300, show_spinner=False)
+@st.cache_resource(max_entries=500, show_spinner=False)
 def _remembered(key: str, _build: Callable[[], Any]) -> Any:
     return _build()
 

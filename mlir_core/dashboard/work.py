@@ -117,17 +117,18 @@ def _finished_since(todo: Sequence[Task]) -> bool:
 
 def _watch(todo: Sequence[Task], label: str, owner: str) -> None:
     waiting = scheduler().waiting(todo)
-    if len(waiting) < len(todo):
+    patient = classroom() and owner.startswith("view")  # a shared server redraws short work once, at its end
+    if not waiting or (len(waiting) < len(todo) and not patient):
         st.rerun()
     totals = st.session_state.setdefault("totals", {})
     total = totals[todo[-1].key] = max(totals.get(todo[-1].key, 0), len(todo))  # the last task outlasts the others
     lanes = [ticket.lane for ticket in waiting if ticket.lane]
-    share = (total - len(todo) + sum(lane.share for lane in lanes)) / total
+    share = (total - len(waiting) + sum(lane.share for lane in lanes)) / total
     doing = label if lanes else "Waiting for a worker"
     if lanes and lanes[0].label not in ("", "Training"):
         doing = markdown_text(lanes[0].label)
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        st.progress(min(share, 1.0), f"{doing}…" + (f" {total - len(todo):,} of {total:,} done" if total > 1 else ""))
+        st.progress(min(share, 1.0), f"{doing}…" + (f" {total - len(waiting):,} of {total:,} done" if total > 1 else ""))
         if owner.startswith("long") and st.button("Cancel", key=f"cancel {label}"):
             scheduler().cancel(owner, {task.key for task in todo})
             st.session_state["cancelled"] |= {task.key for task in todo}

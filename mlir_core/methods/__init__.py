@@ -66,7 +66,8 @@ def resolve(method: type[Method], card: Card, chosen: dict[str, Any]) -> dict[st
     return settings
 
 
-def version(method: type[Method]) -> str:
+@cache
+def version(method: Any) -> str:
     """The versions of a method and of those it extends. One that states none is known by its code."""
     lineage = [cls for cls in method.__mro__ if issubclass(cls, Method) and cls is not Method]
     return store.digest([vars(cls).get("version") or [_code(item) for item in vars(cls).values()] for cls in lineage])

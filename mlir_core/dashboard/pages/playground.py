@@ -43,7 +43,7 @@ def _film(scene: Scene, data: Domains, reveal: bool) -> None:
     plan = scene.plan(data.card, names)
     todo = [
         task
-        for _, spec in plan
+        for _, spec in plan[:1] + plan[:0:-1]  # one worker takes the quickest method, and the other the slowest
         for kind in (runcache.PROBE, runcache.FRAMES)
         for task in work.tasks(scene.origin, data.card, [spec], kind)
     ]
@@ -55,7 +55,7 @@ def _film(scene: Scene, data: Domains, reveal: bool) -> None:
     choices.caveats(plan)
     with st.container():
         work.need(todo, ask=False)
-    if not ready:
+    if not ready or (todo and work.classroom()):  # a shared server draws each film once
         reading = "The data, while the methods train: colour is the domain, and shape the class."
         show.figure(
             "data",

@@ -37,8 +37,10 @@ def page() -> None:
         alphas, gammas = _values("α", "alphas"), _values("γ", "gammas")
         method = url.choice(st.selectbox, "In the heatmaps", "swept", swept, swept[0]) if len(swept) > 1 else swept[0]
     c = replace(c, methods=list(dict.fromkeys([*c.methods, method])))
-    plan = c.plan(alpha=alphas, gamma=gammas)
-    todo, results = c.tasks(plan), Results(choices.finished(c, plan))
+    request = [c.card.fingerprint, c.targets, c.methods, c.seeds, alphas, gammas]
+    plan = show.remembered(lambda: c.plan(alpha=alphas, gamma=gammas), "plan", request)
+    results = Results(choices.finished(c, plan))
+    todo = c.tasks(plan) if len(results.runs) < len(plan) else []
     show.heading(
         f"Sweep of {methods.get(method).title.lower()}",
         f"{c.subtitle} · {len(plan):,} runs",
