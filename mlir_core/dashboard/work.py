@@ -128,7 +128,9 @@ def _watch(todo: Sequence[Task], label: str, owner: str) -> None:
     if lanes and lanes[0].label not in ("", "Training"):
         doing = markdown_text(lanes[0].label)
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        st.progress(min(share, 1.0), f"{doing}…" + (f" {total - len(waiting):,} of {total:,} done" if total > 1 else ""))
+        st.progress(
+            min(share, 1.0), f"{doing}…" + (f" {total - len(waiting):,} of {total:,} done" if total > 1 else "")
+        )
         if owner.startswith("long") and st.button("Cancel", key=f"cancel {label}"):
             scheduler().cancel(owner, {task.key for task in todo})
             st.session_state["cancelled"] |= {task.key for task in todo}

@@ -33,7 +33,10 @@ def _readable(differences: pd.DataFrame) -> pd.DataFrame:
 
 
 def _take_away(c: choices.Choices, plan: planning.Plan) -> None:
-    with st.popover("Save a model", type="tertiary", icon=":material/save:"):
+    box = st.popover("Save a model", type="tertiary", icon=":material/save:", key="save", on_change="rerun")
+    if not box.open:
+        return
+    with box:
         specs = {spec.method: spec for _, spec in plan if spec.seed == 0}
         spec = specs[url.choice(st.selectbox, "Method", "model", c.methods, c.methods[-1])]
         st.caption("The first seed's weights with their preprocessing. Open the file with `mlir.load_model`.")
