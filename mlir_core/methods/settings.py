@@ -52,7 +52,7 @@ class Common:
     average: bool = setting(False, "Report the mean of the weights over the last 70% of the steps.")
     hidden: int = setting(128, "Units in the embedding's hidden layer.", least=1, most=4096)
     width: int = setting(16, "Outputs of the embedding.", least=2, most=2048)
-    checkpoints: int = setting(8, "Evenly spaced checkpoints; from 8 on, two early ones are added.", least=1, most=100)
+    checkpoints: int = setting(8, "Evenly spaced checkpoints; from 8 on, early ones are added.", least=1, most=100)
 
 
 PLANE_RECIPE = {"hidden": 32, "width": 8, "lr": 1e-2, "batch": 128}  # the defaults on 2-D data
