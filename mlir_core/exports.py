@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-import pandas as pd
+from mlir_core.lazy import pd
 
 
 def markdown_text(text: object) -> str:

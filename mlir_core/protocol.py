@@ -10,12 +10,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from mlir_core import methods, planning, runcache
 from mlir_core.analysis import selection, statistics
 from mlir_core.data.domains import Card
 from mlir_core.errors import InputError
+from mlir_core.lazy import pd
 from mlir_core.methods.presets import preset as named_preset
 from mlir_core.results import Run, Spec
 

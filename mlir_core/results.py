@@ -8,9 +8,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from mlir_core import store
+from mlir_core.lazy import pd
 
 METRICS = ["source_accuracy", "target_accuracy", "source_discrepancy", "target_discrepancy"]
 

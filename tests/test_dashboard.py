@@ -1,12 +1,15 @@
+import base64
 import json
 
 import numpy as np
+import plotly.io
 import pytest
 from support import blobs
 
 import mlir_core as mlir
 from mlir_core import plots
 from mlir_core.data.domains import assemble
+from mlir_core.plots import plain
 from mlir_core.teaching.lessons import LESSONS
 
 
@@ -17,6 +20,32 @@ def words(app):
 
 def charts(app):
     return [chart.proto.spec for chart in app.get("plotly_chart")]
+
+
+def flat(value, path=""):
+    """A figure's JSON as path → value, with packed arrays unpacked."""
+    if isinstance(value, dict) and "bdata" in value:
+        array = np.frombuffer(base64.b64decode(value["bdata"]), value["dtype"])
+        return flat(array.reshape(json.loads(f"[{value.get('shape', -1)}]")).tolist(), path)
+    if isinstance(value, dict | list):
+        items = value.items() if isinstance(value, dict) else enumerate(value)
+        return {key: leaf for name, item in items for key, leaf in flat(item, f"{path}/{name}").items()}
+    return {} if value is None or value != value else {path: value}
+
+
+@pytest.fixture
+def checked_by_plotly(monkeypatch):
+    """Build every figure of a page with Plotly's own objects too, and insist that the browser would get the same."""
+    draw = plain.draw
+
+    def twice(build):
+        figures = draw(build), build()
+        ours, theirs = (flat(json.loads(plotly.io.to_json(figure))) for figure in figures)
+        differing = [key for key in ours | theirs if ours.get(key) != theirs.get(key)]
+        assert {key: ours.get(key) for key in differing} == pytest.approx({key: theirs.get(key) for key in differing})
+        return figures[0]
+
+    monkeypatch.setattr(plain, "draw", twice)
 
 
 def test_the_curves_are_the_means_over_seeds():
@@ -55,6 +84,7 @@ def test_a_users_names_stay_text_in_figures():
         *[("playground", {"lesson": slug, "guess": 0}) for slug in LESSONS],
     ],
 )
+@pytest.mark.usefixtures("checked_by_plotly")
 def test_a_new_user_sees_it_at_once_with_no_data_and_no_training(name, query, page, gallery, empty_cache):
     app = page(name, **query)
     assert charts(app) and not app.error and not any(button.label == "Start" for button in app.button)
@@ -67,12 +97,14 @@ def test_a_setting_outside_the_gallery_says_how_to_get_the_data(page, gallery):
     assert "mlir-dg download pacs" in words(page("compare", data="pacs", alpha=0.7))
 
 
+@pytest.mark.usefixtures("checked_by_plotly")
 def test_fine_tuned_runs_stand_beside_frozen_ones(page, gallery):
     for name in ("compare", "features", "geometry"):
         assert "Bilevel, fine-tuned" in charts(page(name, data="pacs", backbone="resnet18"))[0]
 
 
 @pytest.mark.parametrize("name", ["playground", "compare", "sweep", "features", "geometry", "benchmark"])
+@pytest.mark.usefixtures("checked_by_plotly")
 def test_hiding_the_target_hides_what_is_measured_on_it(name, page, gallery):
     def shown(app):
         return (

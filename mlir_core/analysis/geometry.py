@@ -5,12 +5,11 @@ from __future__ import annotations
 import itertools
 
 import numpy as np
-import pandas as pd
 
 from mlir_core import store
 from mlir_core.analysis import probe
 from mlir_core.data.domains import Domains
-from mlir_core.lazy import torch
+from mlir_core.lazy import pd, torch
 from mlir_core.results import Run, Spec
 from mlir_core.store import Entry
 

@@ -6,9 +6,9 @@ import itertools
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
 from mlir_core import methods
+from mlir_core.lazy import pd
 
 TIE, TOO_FEW = "no detectable difference", "too few seeds to tell"
 

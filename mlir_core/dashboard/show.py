@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-import pandas as pd
 import streamlit as st
 
 from mlir_core import exports, store
+from mlir_core.lazy import pd
+from mlir_core.plots import plain
 from mlir_core.results import Run
 
 LABELS = {"csv": "CSV", "md": "Markdown", "tex": "LaTeX"}
@@ -32,7 +33,7 @@ def figure(
     name: str, build: Callable[[], Any], depends_on: Any, reading: str, on_click: Callable[[Any], None] | None = None
 ) -> None:
     """`on_click` gets the clicked point's custom data."""
-    drawn, key = remembered(build, name, depends_on), f"figure {name}"
+    drawn, key = remembered(lambda: plain.draw(build), name, depends_on), f"figure {name}"
 
     def clicked() -> None:
         points = [point for point in st.session_state[key]["selection"]["points"] if "customdata" in point]
@@ -46,7 +47,7 @@ def figure(
         "toImageButtonOptions": {"filename": name, "scale": 2},
     }
     clicks: dict[str, Any] = {"on_select": clicked, "selection_mode": "points"} if on_click else {}
-    st.plotly_chart(drawn, key=key, config=config, height=drawn.layout.height, **clicks)
+    st.plotly_chart(drawn, key=key, config=config, height=drawn.to_dict()["layout"]["height"], **clicks)
     left, right = st.columns([9, 1], gap="xsmall")
     left.caption(reading)
     with right:

@@ -8,11 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from mlir_core.data import archives, images, tables
 from mlir_core.data.domains import Domains, assemble, fold, listing
 from mlir_core.errors import InputError
+from mlir_core.lazy import pd
 
 USUAL_NAMES = {
     "domain": ["domain", "domains", "site", "hospital", "centre", "center", "environment"],

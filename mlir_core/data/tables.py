@@ -12,11 +12,11 @@ from typing import Any
 
 import charset_normalizer
 import numpy as np
-import pandas as pd
 
 from mlir_core.data import archives
 from mlir_core.data.domains import fold, listing, tidy
 from mlir_core.errors import InputError
+from mlir_core.lazy import pd
 
 SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".parquet"}
 MISSING = ["", "?", "na", "n/a", "#n/a", "nan", "null", "-", "–", "—", "."]

@@ -9,6 +9,7 @@ import plotly.graph_objects as go
 
 from mlir_core.data.domains import Card, Domains
 from mlir_core.plots import style
+from mlir_core.plots.plain import Scatter
 from mlir_core.store import Entry
 
 LEGEND_CLASSES = 20
@@ -61,13 +62,13 @@ def pictures(
                 customdata=[[place, row] for row in view["rows"][own].tolist()],
             )
             traces.append(
-                go.Scatter(
+                Scatter(
                     **points, marker=marker, hovertext=text, hoverinfo="text", unselected={"marker": {"opacity": 0.8}}
                 )
             )
         ringed = view["xy"][(view["rows"] == picked) & np.isin(view["domains"], domains)]
         ring = {"symbol": "circle-open", "size": 20, "color": "#E4002B", "line": {"width": 3}}
-        traces.append(go.Scatter(x=ringed[:, 0], y=ringed[:, 1], marker=ring, hoverinfo="skip"))
+        traces.append(Scatter(x=ringed[:, 0], y=ringed[:, 1], marker=ring, hoverinfo="skip"))
         figure.add_traces(traces, *style.cell(place, columns).values())
     figure.update_traces(mode="markers", showlegend=False).add_traces(legend(card, domains, target))
     style.bare(figure)

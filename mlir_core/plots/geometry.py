@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import plotly.graph_objects as go
 
 from mlir_core.analysis.geometry import domain_map
+from mlir_core.lazy import pd
 from mlir_core.plots import style
+from mlir_core.plots.plain import Bar, Heatmap, Scatter
 from mlir_core.results import Run
 
 SIDES = ["top center", "bottom center", "middle right", "middle left"]  # so that close domains' names stay apart
@@ -56,13 +57,13 @@ def domains_over_time(runs: Sequence[Run], hide_target: bool = False) -> go.Figu
             "size": 15,
             "symbol": ["star" if k == run.target else "circle" for k in shown],
         }
-        hull = go.Scatter(
+        hull = Scatter(
             mode="none",
             fill="toself",
             fillcolor=style.faint(style.method_line(run.spec.method)["color"], 0.35),
             hoverinfo="skip",
         )
-        spots = go.Scatter(
+        spots = Scatter(
             mode="markers+text",
             text=names,
             textposition=[SIDES[k % 4] for k in range(len(shown))],
@@ -70,7 +71,7 @@ def domains_over_time(runs: Sequence[Run], hide_target: bool = False) -> go.Figu
             hoverinfo="text",
             cliponaxis=False,
         )
-        matrix = go.Heatmap(
+        matrix = Heatmap(
             zmin=0,
             zmax=1,
             colorscale=style.HEAT,
@@ -79,10 +80,9 @@ def domains_over_time(runs: Sequence[Run], hide_target: bool = False) -> go.Figu
             xgap=1,
             ygap=1,
             hoverinfo="z",
+            texttemplate="%{z:.2f}" if len(shown) < 9 else "",
         )
-        figure.add_traces(
-            [hull, spots, matrix.update(texttemplate="%{z:.2f}" if len(shown) < 9 else "")], [1, 1, 2], col
-        )
+        figure.add_traces([hull, spots, matrix], [1, 1, 2], col)
         for frame, step in zip(frames, steps):
             k = np.abs(run.steps / run.steps[-1] - step / steps[-1]).argmin()
             outline = _hull(places[k, : len(run.spec.sources)])
@@ -111,16 +111,18 @@ def bounds(terms: pd.DataFrame) -> go.Figure:
     figure, listed = style.panels(titles, 2, 130 + 75 * len(names), shared_yaxes=True, horizontal_spacing=0.04), set()
     for (proposition, side, term), rows in terms.groupby(["proposition", "side", "term"], sort=False):
         y = [names.index(name) + (0.2 if side == "bound" else -0.2) for name in rows["method"]]
-        bar = go.Bar(
+        bar = Bar(
             x=rows["value"].round(3),
             y=y,
             orientation="h",
             width=0.36,
             name=term,
-            marker_color=TERMS[term],
+            marker={"color": TERMS[term]},
+            legendgroup=term,
+            showlegend=term not in listed,
             hovertemplate="%{x}",
         )
-        figure.add_trace(bar.update(legendgroup=term, showlegend=term not in listed), 1, proposition)
+        figure.add_trace(bar, 1, proposition)
         listed.add(term)
     figure.add_vline(1, line={"color": style.GREY, "dash": "dash"})
     ticks = [

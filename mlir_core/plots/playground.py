@@ -12,6 +12,7 @@ from mlir_core import methods
 from mlir_core.analysis import frames as film_frames
 from mlir_core.data.domains import Domains
 from mlir_core.plots import style
+from mlir_core.plots.plain import Heatmap, Scatter
 from mlir_core.results import Run
 from mlir_core.store import Entry
 
@@ -27,7 +28,7 @@ CLASS_KEYS = [("class 0", "circle-open"), ("class 1 (predicted where shaded)", "
 def regions(data: Domains, chance: np.ndarray | None = None) -> go.Heatmap:
     """The plane, shaded by the chance of class 1 in percent."""
     x, y = film_frames.axes(data)
-    return go.Heatmap(
+    return Heatmap(
         x=x, y=y, z=chance, zmin=0, zmax=100, colorscale=SHADE, zsmooth="best", showscale=False, hoverinfo="skip"
     )
 
@@ -35,7 +36,7 @@ def regions(data: Domains, chance: np.ndarray | None = None) -> go.Heatmap:
 def cloud(xy: np.ndarray, labels: np.ndarray, colours: Sequence[str], size: float = 6) -> go.Scatter:
     symbols = [CLASS_KEYS[label][1] for label in labels]
     marker = {"color": list(colours), "symbol": symbols, "size": size, "line": {"width": np.where(labels, 0, 1.3)}}
-    return go.Scatter(x=xy[:, 0], y=xy[:, 1], mode="markers", marker=marker, showlegend=False, hoverinfo="skip")
+    return Scatter(x=xy[:, 0], y=xy[:, 1], mode="markers", marker=marker, showlegend=False, hoverinfo="skip")
 
 
 def keys(data: Domains, domains: Sequence[int], target: int | None = None) -> list[go.Scatter]:
@@ -80,9 +81,7 @@ def film(
         traces = [regions(data), cloud(data.features[rows], data.labels[rows], colours)]
         traces += [cloud(entry["points"][-1].T[shown], data.labels[rows], colours, 5)]
         traces += [
-            go.Scatter(
-                y=[0, 1], mode="lines", line={"color": style.GREY, "width": 2}, showlegend=False, hoverinfo="skip"
-            )
+            Scatter(y=[0, 1], mode="lines", line={"color": style.GREY, "width": 2}, showlegend=False, hoverinfo="skip")
         ]
         for name, dash in zip(names, ["solid", "dot"]):
             curve = dict(
@@ -91,7 +90,7 @@ def film(
                 mode="lines",
                 hovertemplate=f"{style.TITLES[name]}: %{{y}}<extra></extra>",
             )
-            traces.append(go.Scatter(**curve, line=line | {"dash": dash}, showlegend=False))
+            traces.append(Scatter(**curve, line=line | {"dash": dash}, showlegend=False))
         figure.add_traces(traces, [1, 1, 2] + [3] * (len(traces) - 3), col)
         for k, frame in enumerate(frames):
             across, up = entry["points"][k][:, shown]
@@ -106,7 +105,7 @@ def film(
                 run.meta_test,
                 steps[-1],
                 fillcolor=style.faint(style.GREY, 0.12),
-                line_width=0,
+                line={"width": 0},
                 label=label,
                 row=3,
                 col=col,
@@ -117,12 +116,12 @@ def film(
     ):
         style.bare(figure, row=row)
         figure.update_xaxes(range=across, row=row).update_yaxes(range=up, row=row).update_yaxes(
-            title=name, row=row, col=1
+            title={"text": name}, row=row, col=1
         )
     figure.update_xaxes(range=[0, steps[-1]], row=3, tickfont={"size": 11}).update_yaxes(
         range=[0, 1.03], tickvals=[0, 0.5, 1], showticklabels=False, row=3
     )
-    figure.update_yaxes(title="Discrepancy", showticklabels=True, row=3, col=1)
+    figure.update_yaxes(title={"text": "Discrepancy"}, showticklabels=True, row=3, col=1)
     figure.update_xaxes(fixedrange=True).update_yaxes(fixedrange=True, title={"standoff": 4, "font": {"size": 13}})
     return style.animate(
         figure.update_layout(legend={"itemclick": False, "itemdoubleclick": False, "y": 1.065}), steps, frames, 110

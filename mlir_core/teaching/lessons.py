@@ -5,10 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-import pandas as pd
-
 from mlir_core import experiments, loading, planning
 from mlir_core.errors import InputError
+from mlir_core.lazy import pd
 from mlir_core.loading import Origin
 
 
