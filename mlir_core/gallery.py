@@ -12,7 +12,7 @@ from typing import Any
 
 import pandas as pd
 
-from mlir_core import loading, methods, planning, protocol, runcache, store
+from mlir_core import loading, methods, planning, protocol, runcache, scoreboard, store
 from mlir_core.brain import study
 from mlir_core.data import backbones, builtin
 from mlir_core.data.domains import Domains
@@ -66,9 +66,12 @@ class Pack:
 
     def benchmark(self, data: Domains, names: list[str]) -> None:
         for rule in ("source", "oracle"):
-            search = protocol.Search(data.card, method=names, rule=rule)
+            options: dict[str, Any] = {"method": names, "draws": 20, "trials": 3, "rule": rule}
+            search = protocol.Search(data.card, **options)
             self.add(data, search.specs)
             self.add(data, search.result().chosen, PROBE)
+            for address, entry in scoreboard.entries(data.card, options, search.result()).items():
+                self.entries[address] = entry.to_bytes()
 
 
 def _built_in(pack: Pack) -> None:

@@ -14,7 +14,7 @@ from mlir_core.errors import InputError
 
 # Pruning touches these folders alone, so MLIR_CACHE can be a folder that holds other things too.
 PARTS = {
-    "runs": ["runs", "probe", "geometry", "projection", "frames", "explanations"],
+    "runs": ["runs", "probe", "geometry", "projection", "frames", "explanations", "benchmarks"],
     "weights": ["weights", "embeddings", "preprocessing", "unfinished"],
     "features": ["features", "scans", "cards", "checked-images", "unpacked"],
     "uploads": ["uploads"],

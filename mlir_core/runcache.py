@@ -48,7 +48,7 @@ def one_step(step: int) -> Analysis:
 
 def find(spec: Spec, analysis: Analysis | None = None) -> Entry | None:
     """A run's record or one of its analyses. Both come from the user's cache if the run is there, else the gallery."""
-    read = store.read if store.path("runs", spec.key).exists() else store.read_gallery
+    read = store.read if store.holds("runs", spec.key) else store.read_gallery
     return read(*(analysis.address(spec) if analysis else ("runs", spec.key)))
 
 
@@ -73,7 +73,7 @@ def run(card: Card, target: int, spec: Spec, probe: Analysis | None = PROBE) -> 
         record["auc"],
         measured["discrepancy"] if measured else None,
         methods.get(spec.method).meta_test_start(spec.settings),
-        precomputed=not store.path("runs", spec.key).exists(),
+        precomputed=not store.holds("runs", spec.key),
     )
 
 
@@ -120,7 +120,7 @@ def listed(card: Card) -> list[Spec]:
 
 def has_weights(spec: Spec) -> bool:
     """A quick look; `ensure` checks that they can be read."""
-    return all(store.path(kind, spec.key).exists() for kind in ("runs", "embeddings", "weights"))
+    return all(store.holds(kind, spec.key) for kind in ("runs", "embeddings", "weights"))
 
 
 def _is_here(spec: Spec) -> bool:

@@ -76,6 +76,11 @@ def path(kind: str, key: str) -> Path:
     return folder().joinpath(f"{kind}/{key}.safetensors")
 
 
+def holds(kind: str, key: str) -> bool:
+    """Whether `path` exists. A page may ask thousands of times, and pathlib would take most of that time."""
+    return os.access(f"{folder()}/{kind}/{key}.safetensors", os.F_OK)
+
+
 def keys(kind: str) -> list[str]:
     return sorted(file.stem for file in (folder() / kind).glob("*.safetensors"))
 

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 import streamlit as st
 
-from mlir_core import loading, methods, protocol, runcache, store
+from mlir_core import loading, methods, protocol, runcache, scoreboard, store
 from mlir_core.analysis.selection import RULES
 from mlir_core.background.scheduler import Task
 from mlir_core.dashboard import choices, show, url, work
 from mlir_core.data import builtin, catalog
 from mlir_core.data.domains import Card
+from mlir_core.errors import CacheError
 from mlir_core.loading import Origin
 from mlir_core.plots.protocol import rows_used
 from mlir_core.plots.style import TITLES, visible
@@ -24,24 +26,23 @@ FORMATS = ["csv", "md", "tex"]
 METRICS = ["target_accuracy", "source_accuracy", "source_discrepancy", "target_discrepancy"]
 
 
-@st.cache_resource(show_spinner=False)
-def _complete() -> dict[str, protocol.Benchmark]:
-    return {}
-
-
 def _look_up(
     origin: Origin, card: Card, options: dict[str, Any], hopeful: bool = True
 ) -> tuple[protocol.Benchmark | None, list[Task]]:
     """What is finished, and the work that is left. Unless `hopeful`, give up at the first missing run."""
-    key = store.digest(str(store.folder()), card.fingerprint, card.name, options)
-    if key in _complete():
-        return _complete()[key], []
-    search = show.remembered(lambda: protocol.Search(card, **options), "search", key)
+    if known := scoreboard.find(card, options):
+        return known, []
+    sample = options | {"method": options["method"][-1:], "draws": min(2, options["draws"]), "trials": 1}
+    if not hopeful and runcache.missing(protocol.Search(card, **sample).specs):
+        return None, []
+    search = show.remembered(lambda: protocol.Search(card, **options), "search", card.fingerprint, card.name, options)
     if not hopeful and not all(map(runcache.find, search.specs)):
         return None, []
     todo, result = work.tasks(origin, card, search.specs, None), search.result()
     if not (todo := todo or work.tasks(origin, card, result.chosen)):
-        _complete()[key] = result
+        with suppress(CacheError):
+            for address, entry in scoreboard.entries(card, options, result).items():
+                store.write(*address, entry)
     return result if len(result.table) else None, todo
 
 
