@@ -6,7 +6,8 @@ The difference of its two error rates on the other half estimates the supremum f
 
 from __future__ import annotations
 
-import math
+import itertools
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -23,6 +24,8 @@ from mlir_core.store import Entry
 if TYPE_CHECKING:
     from torch import Tensor
 
+    Gradient = Callable[[Tensor, Callable[[Tensor], Tensor]], Tensor]
+
 VERSION = 1
 SMOOTH, SHARP = (100, 0.065), (20, 0.4)  # Adam steps and rate, on each of two objectives
 
@@ -33,19 +36,46 @@ def fit(start: Tensor, z: Tensor, y: Tensor, shares: Tensor) -> Tensor:
     The *smooth* one maximises Σ share × log p(y) over rows with a positive share, plus Σ |share| × log(1 − p(y)) over
     the others. It overfits little, but gives up where the domains overlap. The *sharp* one goes on from there, on
     Σ share × p(y), which is nearer to the gap in 0-1 error.
+
+    `shares` is [B, n], or [B, K, n] for K contests on the same rows; the result is then [2, B, K, C, d + 1].
     """
-    truth, y, rows, found = one_hot(y, start.shape[1], z), y[:, None], z.mT.contiguous(), [start]
-    right, wrong, shares = shares.clamp(min=0)[:, None], shares.clamp(max=0)[:, None], shares[:, None]
-    for sharp, steps, rate in ((False, *SMOOTH), (True, *SHARP)):
-        adam = Adam({"probe": found[-1].clone()})
+    shape, shares = (*shares.shape[:-1], *start.shape[1:]), shares.reshape(len(z), -1, 1, z.shape[2])
+    right, wrong = shares.clamp(min=0), shares.clamp(max=0)
+    gradient = _two_classes(z, y) if start.shape[1] == 2 else _any_classes(z, y, start.shape[1])
+    found = [start[:, None].expand(-1, shares.shape[1], -1, -1)]
+    for slope, steps, rate in (  # each row's objective has this slope in log p(y)
+        (lambda p: torch.addcdiv(right, wrong * p, 1.000001 - p), *SMOOTH),
+        (lambda p: shares * p, *SHARP),
+    ):
+        adam = Adam({"probe": found[-1].contiguous().clone()})
         for _ in range(steps):
-            p = torch.bmm(adam.params["probe"], z).softmax(1)
-            p_true = p.gather(1, y)
-            # Each row's objective has this slope in log p(y), whose own gradient is (onehot − p) zᵀ.
-            slope = shares * p_true if sharp else torch.addcdiv(right, wrong * p_true, 1.000001 - p_true)
-            adam.descend({"probe": torch.bmm(p.sub_(truth).mul_(slope), rows)}, rate)
+            adam.descend({"probe": gradient(adam.params["probe"], slope)}, rate)
         found.append(adam.params["probe"])
-    return torch.stack(found[1:])
+    return torch.stack(found[1:]).view(2, *shape)
+
+
+def _any_classes(z: Tensor, y: Tensor, classes: int) -> Gradient:
+    """For weights [B, K, C, d + 1]. The gradient of −log p(y) is (p − onehot) zᵀ; each row counts by its slope."""
+    truth = one_hot(y, classes, z)[:, None]
+
+    def gradient(weights: Tensor, slope: Callable[[Tensor], Tensor]) -> Tensor:
+        p = torch.bmm(weights.flatten(1, 2), z).unflatten(1, (-1, classes)).softmax(2)
+        p_true = (p * truth).sum(2, keepdim=True)
+        return torch.bmm(p.sub_(truth).mul_(slope(p_true)).flatten(1, 2), z.mT).view_as(weights)
+
+    return gradient
+
+
+def _two_classes(z: Tensor, y: Tensor) -> Gradient:
+    """The same at a third of the cost: p(y) is a sigmoid, and the two classes' gradients are opposite."""
+    towards = z * (2 * y[:, None] - 1)
+
+    def gradient(weights: Tensor, slope: Callable[[Tensor], Tensor]) -> Tensor:
+        p_true = torch.bmm(weights[:, :, 1] - weights[:, :, 0], towards).sigmoid_()[:, :, None]
+        first = torch.bmm(slope(p_true).mul_(1 - p_true)[:, :, 0], towards.mT)
+        return torch.stack([first, -first], 2)
+
+    return gradient
 
 
 def score(wrong: Tensor, shares: Tensor) -> Tensor:
@@ -109,19 +139,30 @@ def matrices(runs: list[Entry], count: int, weighted: bool = True, device: str |
     z, classifier, labels = (
         torch.tensor(np.stack([run[name] for run in runs]), device=device) for name in ("z", "classifier", "labels")
     )
-    shape = (len(runs), z.shape[1], count**2)  # every checkpoint has its own fresh probes, so all read alike
-    run, k, pair = torch.unravel_index(torch.arange(math.prod(shape), device=device), shape)
+    z, found = z.mT.contiguous(), torch.empty(*z.shape[:2], count**2, device=device)
+
+    def rows_of(half: int, run: Tensor, k: Tensor, pair: Tensor, n: int) -> tuple[Tensor, Tensor, Tensor]:
+        own, share = (part[half, run * count**2 + pair, :n] for part in (rows, shares))
+        x = z.flatten(0, 2).index_select(0, (((run * z.shape[1] + k) * z.shape[2])[:, None] + own).flatten())
+        return with_ones(x.view(*own.shape, -1).float().mT), labels[run[:, None], own], share
+
+    # Every checkpoint has its own fresh probes, so all read alike. Contests of similar length go together.
+    lengths = ((shares != 0) * torch.arange(1, longest + 1, device=device)).amax((0, 2)).view(len(runs), 1, count, -1)
+    lengths = ((lengths.clamp(min=1) + 31) // 32 * 32).expand(-1, z.shape[1], -1, -1)
+    a, b = torch.meshgrid(*[torch.arange(count, device=device)] * 2, indexing="ij")
     room = 100_000_000 if z.is_cuda else 2_000_000  # on a CPU, what stays in its cache
-    contest, scores = run * count**2 + pair, torch.empty(len(run), device=device)
-    used = ((shares != 0) * torch.arange(1, longest + 1, device=device)).amax((0, 2))[contest]
-    used = (used // 64 + 1) * 64  # contests of similar length go together, so that little padding is computed
-    for n in used.unique().tolist():
-        for part in (used == n).nonzero()[:, 0].split(max(1, room // (n * sum(classifier.shape[2:])))):
-            r, own, share = run[part, None], rows[:, contest[part], :n], shares[:, contest[part], :n]
-            x, y = with_ones(z.mT[r, k[part, None], own].float().mT).contiguous(), labels[r, own]  # [2, B, d + 1, n]
-            probes = fit(0.3 * classifier[run[part], k[part]], x[0], y[0], share[0])
-            scores[part] = score(mistakes(probes, x[1], y[1]), share[1]).where(share.any(2).all(0), torch.nan)
-    found = scores.view(*shape[:2], count, count)
+    for n, (pairs, ways) in itertools.product(lengths.unique().tolist(), [(a < b, 2), (a == b, 1)]):
+        size = max(1, room // (n * (ways * classifier.shape[2] + classifier.shape[3])))
+        for part in filter(len, ((lengths == n) & pairs).nonzero().split(size)):
+            run, k, first, second = part.T
+            directions = [first * count + second, second * count + first][:ways]  # they share their rows
+            x, y, share = rows_of(0, run, k, directions[0], n)
+            probes = fit(0.3 * classifier[run, k], x, y, torch.stack([share, -share][:ways], 1))
+            for way, pair in enumerate(directions):
+                x, y, scored = rows_of(1, run, k, pair, n)
+                gap = score(mistakes(probes[:, :, way], x, y), scored)
+                found[run, k, pair] = gap.where(share.any(1) & scored.any(1), torch.nan)
+    found = found.unflatten(2, (count, count))
     return torch.maximum(found, found.mT).clamp(0, 1).cpu().numpy()
 
 
@@ -137,7 +178,8 @@ def compute(jobs: list[tuple[Domains, Spec]], device: torch.device, weighted: bo
         alike.setdefault((len(data.card.domain_names), *run["z"].shape, *run["classifier"].shape), []).append(k)
     found: dict[int, np.ndarray] = {}
     for shape, group in alike.items():
-        found |= dict(zip(group, matrices([runs[k] for k in group], shape[0], weighted, device)))
+        with torch.inference_mode():
+            found |= dict(zip(group, matrices([runs[k] for k in group], shape[0], weighted, device)))
     return [Entry(arrays={"discrepancy": found[k]}) for k in range(len(jobs))]
 
 

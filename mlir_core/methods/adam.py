@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from mlir_core.lazy import torch
-from mlir_core.methods.model import Params, per_run
+from mlir_core.methods.model import Params, number, per_run
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -23,15 +23,20 @@ class Adam:
         self.count = next(iter(self.first.values())).new_zeros(())
 
     def descend(self, grads: Params, lr: Tensor | float) -> None:
+        beta1, lr = number(self.beta1), number(lr)
         with torch.no_grad():
             self.count += 1
-            correction = (1 - BETA2**self.count).sqrt()
-            rate, epsilon, pull = -lr * correction / (1 - self.beta1**self.count), EPSILON * correction, 1 - self.beta1
+            count = number(self.count)
+            correction = (1 - BETA2**count) ** 0.5
+            rate, epsilon, pull = lr * (-correction / (1 - beta1**count)), EPSILON * correction, 1 - beta1
             for name, grad in grads.items():
                 first = self.first[name].lerp_(grad, per_run(pull, grad))
                 second = self.second[name].mul_(BETA2).addcmul_(grad, grad, value=1 - BETA2)
                 scale = second.sqrt().add_(epsilon)
-                self.params[name].addcmul_(torch.div(first, scale, out=scale), per_run(rate, grad))
+                if isinstance(rate, float):
+                    self.params[name].addcdiv_(first, scale, value=rate)
+                else:
+                    self.params[name].addcmul_(torch.div(first, scale, out=scale), per_run(rate, grad))
 
     def state(self) -> Params:
         groups = {"value": self.params, "first": self.first, "second": self.second, "count": {"": self.count}}

@@ -121,6 +121,11 @@ def per_run(value: Any, like: Tensor) -> Any:
     return value if isinstance(value, float | int) else value.view(-1, *[1] * (like.ndim - 1))
 
 
+def number(value: Any) -> Any:
+    """A lone value on the CPU as a Python number, which is far quicker to compute with. Anything else as it is."""
+    return value.item() if getattr(value, "is_cpu", False) and value.numel() == 1 else value
+
+
 def moved(params: Params, direction: Params, amount: Tensor) -> Params:
     """New leaves at params + amount × direction. No gradient flows back through the move: this is "first order"."""
     with torch.no_grad():

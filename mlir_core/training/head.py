@@ -49,11 +49,11 @@ class Network(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, w1: Tensor, b1: Tensor, w2: Tensor, b2: Tensor) -> Tensor:
         x = x.expand(len(w1), -1, -1)
-        hidden = torch.bmm(w1, x.mT).add_(b1).relu_()  # [R, hidden, N]
-        z = torch.baddbmm(b2, w2, hidden)  # [R, d, N]
-        mean = z.new_full((len(z), 1, z.shape[1]), 1 / z.shape[1])  # mean @ · averages over d, faster than .mean(1)
-        z -= mean @ z
-        scale = (mean @ (z * z)).add_(1e-5).rsqrt_()
+        hidden = torch.bmm(x, w1.mT).add_(b1.mT).relu_()  # [R, N, hidden]: products are quickest this way round
+        z = torch.baddbmm(b2, w2, hidden.mT)  # [R, d, N]
+        mean = z.new_full((len(z), 1, z.shape[1]), 1 / z.shape[1])  # mean.bmm averages over d, faster than .mean(1)
+        z -= mean.bmm(z)
+        scale = mean.bmm(z * z).add_(1e-5).rsqrt_()
         ctx.save_for_backward(x, hidden, w2, mean, scale, z.mul_(scale))
         return z
 
@@ -61,7 +61,8 @@ class Network(torch.autograd.Function):
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, dz: Tensor) -> tuple[Tensor | None, ...]:
         x, hidden, w2, mean, scale, z = ctx.saved_tensors
-        d2 = (dz - mean @ dz).addcmul_(z, mean @ (dz * z), value=-1).mul_(scale)
-        d1 = w2.mT @ d2
+        d2 = (dz - mean.bmm(dz)).addcmul_(z, mean.bmm(dz * z), value=-1).mul_(scale)
+        d1 = torch.bmm(d2.mT, w2)
         torch.ops.aten.threshold_backward(d1, hidden, 0, grad_input=d1)  # zero where the ReLU was off
-        return None, d1 @ x, d1.sum(2, keepdim=True), d2 @ hidden.mT, d2.sum(2, keepdim=True)
+        dw1 = torch.bmm(d1.mT, x) if x.shape[2] > 8 else torch.bmm(x.mT, d1).mT  # a narrow result is slow
+        return None, dw1, d1.sum(1)[..., None], torch.bmm(d2, hidden), d2.sum(2, keepdim=True)

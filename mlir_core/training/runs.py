@@ -136,6 +136,7 @@ def _train(
         on_step(trainer.step / settings["steps"])
 
     steps, last_saved = checkpoints(settings), time.monotonic()
+    most_runs, most_rows = module.LIMITS[device.type]
     for k, until in enumerate(steps):
         for _ in trainer.advance(until):
             on_step(len(specs) / settings["steps"])
@@ -150,7 +151,8 @@ def _train(
         for part in dict.fromkeys(parts):
             runs = [run for run, other in enumerate(parts) if other is part]
             weights = {name: value[runs] for name, value in trainer.weights().items()}
-            marks = part.exam.sit(trainer.model, weights, module.LIMITS[device.type][1], last=until == steps[-1])
+            chunk = most_rows * min(4, max(1, most_runs // len(runs)))  # fewer runs leave room for more rows
+            marks = part.exam.sit(trainer.model, weights, chunk, last=until == steps[-1])
             for place, run in enumerate(runs):
                 logs[run] |= {f"{k}/{name}": value[place] for name, value in marks.items()}
 
