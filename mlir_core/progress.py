@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from tqdm import tqdm
-
 listener: ContextVar[Callable[[str, float], None] | None] = ContextVar("listener", default=None)
 
 
 @contextmanager
 def bar(label: str, total: int, unit: str) -> Iterator[Callable[[float], None]]:
     """Yield a function to call with each amount of work done."""
+    from tqdm import tqdm
+
     listen, done = listener.get(), 0.0
     layout = None if unit == "B" else "{l_bar}{bar}| {n:.0f}/{total} {unit}s [{elapsed}<{remaining}]"
     with tqdm(

@@ -135,15 +135,21 @@ def remove(kind: str, key: str) -> None:
 
 def read_gallery(kind: str, key: str) -> Entry | None:
     """A precomputed entry. MLIR_GALLERY=0 turns the gallery off."""
-    blob = None if os.environ.get("MLIR_GALLERY") == "0" else _gallery().get((kind, key))
-    return None if blob is None else Entry.from_bytes(blob)
+    for file in [] if os.environ.get("MLIR_GALLERY") == "0" else _gallery_files():
+        if blob := _gallery_table(file).get((kind, key)):
+            return Entry.from_bytes(blob)
+    return None
 
 
 @cache
-def _gallery() -> dict[tuple[str, str], bytes]:
+def _gallery_files() -> list[Path]:
+    """The opening page's table comes first, so that it does not wait for the others to be read."""
+    return sorted(GALLERY.glob("*.parquet"), key=lambda file: (file.stem != "playground", file))
+
+
+@cache
+def _gallery_table(file: Path) -> dict[tuple[str, str], bytes]:
     import pyarrow.parquet as parquet
 
-    tables = [parquet.ParquetFile(file).read().to_pydict() for file in GALLERY.glob("*.parquet")]
-    return {
-        (kind, key): blob for table in tables for kind, key, blob in zip(table["kind"], table["key"], table["entry"])
-    }
+    table = parquet.ParquetFile(file).read(use_threads=False).to_pydict()
+    return {(kind, key): blob for kind, key, blob in zip(table["kind"], table["key"], table["entry"])}

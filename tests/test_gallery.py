@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import mlir_core as mlir
@@ -10,7 +11,8 @@ from mlir_core.teaching.lessons import LESSONS
 
 def test_it_is_small_and_holds_no_features_or_weights():
     assert sum(file.stat().st_size for file in store.GALLERY.iterdir()) <= 15e6
-    assert not {kind for kind, _ in store._gallery()} & {"features", "scans", "embeddings", "weights", "preprocessing"}
+    kinds = set(pd.read_parquet(store.GALLERY, columns=["kind"])["kind"])
+    assert "runs" in kinds and not kinds & {"features", "scans", "embeddings", "weights", "preprocessing"}
 
 
 def test_retraining_an_entry_agrees_within_seed_noise(monkeypatch):

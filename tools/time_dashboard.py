@@ -1,6 +1,6 @@
 """Time the dashboard on this computer: start-up, cached views, the playground, and a class of 30.
 
-Usage: python tools/time_dashboard.py. It starts its own server on loopback, with an empty cache.
+Usage: python tools/time_dashboard.py [start] [alone] [class]. It starts its own servers on loopback, with empty caches.
 Start-up is timed in Chromium; the rest by viewers that speak Streamlit's protocol, so drawing is not included.
 """
 
@@ -15,6 +15,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,22 +24,39 @@ from playwright.sync_api import sync_playwright
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
+from mlir_core.teaching.lessons import LESSONS
+
+ROOT = Path(__file__).parents[1]
 VIEWERS = 30
 VIEWS = [("", f"set={name}") for name in ("moons", "offset", "shortcut")] + [
     (page, f"data=pacs&target={target}")
     for page in ("compare", "sweep", "features", "geometry")
     for target in ("art_painting", "cartoon", "photo", "sketch")
 ]
+MORE_VIEWS = [
+    *[(page, "data=moons") for page in ("compare", "sweep", "features", "geometry", "benchmark", "data", "glossary")],
+    *[(page, "data=pacs&target=*") for page in ("compare", "sweep")],
+    *[("benchmark", f"data=pacs&{query}") for query in ("all=0", "all=1", "all=1&rule=oracle", "all=1&table=sets")],
+    *[("brain", f"study={name}") for name in ("brains", "abide")],
+    *[("", f"lesson={slug}&guess=0") for slug in LESSONS],
+    *[("", f"view=step&stage={stage}") for stage in range(1, 6)],
+]
+EMPTY_APP = "import streamlit as st; st.plotly_chart({'data': [{'y': [1, 2], 'mode': 'markers'}]})"
+LAST_IMAGE_PAINTED = """new Promise(done => new PerformanceObserver(list => done(
+    list.getEntries().filter(paint => paint.url).map(paint => performance.timeOrigin + paint.startTime).pop()
+)).observe({type: "largest-contentful-paint", buffered: true}))"""
 
 
 @contextmanager
-def server(*flags: str) -> Iterator[int]:
+def server(script: Path = ROOT / "app.py", classroom: bool = False) -> Iterator[int]:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    command = [sys.executable, "-m", "mlir_core", "app", "--no-browser", "--port", str(port), *flags]
+    plain = ["streamlit", "run", str(script), "--server.headless=true", f"--server.port={port}"]
+    shared = ["mlir_core", "app", "--classroom", "--no-browser", f"--port={port}"]
+    command = [sys.executable, "-m", *(shared if classroom else plain)]
     with tempfile.TemporaryDirectory() as cache:
         environment = os.environ | {"MLIR_CACHE": cache, "MLIR_DATA": cache}
-        with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) as process:
+        with subprocess.Popen(command, cwd=ROOT, env=environment, stdout=subprocess.DEVNULL) as process:
             try:
                 for _ in range(3000):
                     with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
@@ -94,14 +112,15 @@ class Viewer:
 
 
 async def alone(port: int) -> None:
-    viewer = await Viewer().join(port)
+    viewer, views = await Viewer().join(port), VIEWS + MORE_VIEWS
+    await viewer.view("", "set=proportions")  # the very first page belongs to start-up
     await asyncio.sleep(15)  # for the workers to warm up
     for label in ("first", "again"):
-        seconds, sizes = np.transpose([await viewer.view(*view) for view in VIEWS])
+        seconds, sizes = np.transpose([await viewer.view(*view) for view in views])
         print(
-            f"Cached views, {label}: median {np.median(seconds):.2f} s, most {max(seconds):.2f} s, "
-            f"{max(sizes) / 1e6:.2f} MB"
+            f"{len(views)} cached views, {label}: median {np.median(seconds):.2f} s, at most {max(sizes) / 1e6:.2f} MB"
         )
+        print("  slowest:", ", ".join(f"{'?'.join(views[k])} {seconds[k]:.2f} s" for k in np.argsort(-seconds)[:4]))
     times = np.median([await viewer.play(f"shift={shift}") for shift in (0.3, 0.6, 0.9, 1.2, 1.5)], 0)
     print("New playground setting: data {:.1f} s, first method {:.1f} s, all three {:.1f} s".format(*times))
 
@@ -133,15 +152,37 @@ async def in_class(port: int) -> None:
     )
 
 
+def start_up() -> None:
+    """Five starts of the app, each beside one of an app that only plots two points."""
+    with sync_playwright() as playwright, tempfile.TemporaryDirectory() as folder:
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
+        )
+        (empty := Path(folder, "empty.py")).write_text(EMPTY_APP, encoding="utf-8")
+        times: dict[str, list[float]] = {"the still": [], "the interactive figure": [], "an empty app's figure": []}
+        for script in [ROOT / "app.py", empty] * 5:
+            tab = browser.new_page()  # with an empty cache of its own
+            time.sleep(2)
+            began = time.time()
+            with server(script) as port:
+                tab.goto(f"http://127.0.0.1:{port}", wait_until="commit")
+                tab.wait_for_function("!!document.querySelector('.js-plotly-plot .point')", polling=50, timeout=60_000)
+                times["an empty app's figure" if script == empty else "the interactive figure"] += [time.time() - began]
+                times["the still"] += [] if script == empty else [tab.evaluate(LAST_IMAGE_PAINTED) / 1000 - began]
+                tab.close()
+    for what, seconds in times.items():
+        print(
+            f"From the command to {what}: median {np.median(seconds):.1f} s ({min(seconds):.1f} to {max(seconds):.1f})"
+        )
+
+
 if __name__ == "__main__":
-    with sync_playwright() as playwright:
-        tab = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        began = time.perf_counter()
+    parts = sys.argv[1:] or ["start", "alone", "class"]
+    if "start" in parts:
+        start_up()
+    if "alone" in parts:
         with server() as port:
-            tab.goto(f"http://127.0.0.1:{port}")
-            tab.wait_for_selector(".js-plotly-plot .point", timeout=60_000)
-            print(f"From the command to the first figure: {time.perf_counter() - began:.1f} s")
-    with server() as port:
-        asyncio.run(alone(port))
-    with server("--classroom") as port:
-        asyncio.run(in_class(port))
+            asyncio.run(alone(port))
+    if "class" in parts:
+        with server(classroom=True) as port:
+            asyncio.run(in_class(port))

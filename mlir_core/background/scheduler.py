@@ -17,6 +17,7 @@ from mlir_core.results import Spec
 from mlir_core.runcache import Analysis
 
 SHORT = 30.0  # estimated seconds: a request up to this is short
+WARM_UP = 4.0  # seconds from the first page until slow imports start, so that the browser can draw it first
 BATCH = 12.0  # estimated seconds of work handed to a worker at once
 
 
@@ -149,7 +150,7 @@ class Scheduler:
 
     def _serve(self, lane: Lane) -> None:
         with self.changed:  # a worker's imports wait until the first page is drawn, unless there is work
-            self.changed.wait_for(lambda: self.tickets or self.closed, 3 if lane is self.short else 7)
+            self.changed.wait_for(lambda: self.tickets or self.closed, WARM_UP * (1 if lane is self.short else 1.5))
             if not self.closed:
                 lane.warm()
         while True:

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import gc
+import threading
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
 import streamlit as st
 
+from mlir_core import store
+from mlir_core.background.scheduler import WARM_UP
 from mlir_core.dashboard import url, work
 from mlir_core.errors import InputError
 from mlir_core.exports import markdown_text
@@ -28,6 +32,11 @@ STYLE = """<style>
 [data-testid=stSidebarHeader] {height: 2rem; margin-bottom: 0}
 [data-testid=stCaptionContainer] {opacity: 0.85}
 [data-stale=true] {opacity: 1 !important}
+.st-key-stage {position: relative}
+.st-key-stage > :has(.st-key-still) {position: absolute; z-index: 1; top: 41px; left: 50px; width: calc(100% - 65px)}
+.st-key-still img {width: 100%; height: 233px}
+.st-key-stage:has(.main-svg .point) .st-key-still, .st-key-stage:has(.st-key-still img) [data-testid=stSkeleton] {
+  visibility: hidden}
 </style>"""
 
 
@@ -44,7 +53,25 @@ def main() -> None:
     st.set_page_config(page_title="mlir-dg", layout="wide", initial_sidebar_state=280)
     st.html(STYLE)
     current = st.navigation({section: list(map(page, names)) for section, names in PAGES.items()}, position="top")
-    serve(current.run)
+    try:
+        serve(current.run)
+    finally:
+        _warm_up()
+
+
+@st.cache_resource(show_spinner=False)
+def _warm_up() -> None:
+    """Once the first page has had time to be drawn, load what the others need."""
+
+    def load() -> None:
+        for name in ["pandas", "scipy.special", *(f"{__package__}.pages.{name}" for name in PAGES[""] | PAGES["More"])]:
+            import_module(name)
+        store.read_gallery("", "")  # a miss reads every table
+        gc.freeze()
+
+    timer = threading.Timer(WARM_UP, load)
+    timer.daemon = True
+    timer.start()
 
 
 def serve(draw: Callable[[], None]) -> None:

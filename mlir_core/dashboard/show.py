@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -48,6 +49,7 @@ def figure(
     }
     clicks: dict[str, Any] = {"on_select": clicked, "selection_mode": "points"} if on_click else {}
     st.plotly_chart(drawn, key=key, config=config, height=drawn.to_dict()["layout"]["height"], **clicks)
+    st.session_state["has plotly"] = True
     left, right = st.columns([9, 1], gap="xsmall")
     left.caption(reading)
     with right:
@@ -57,6 +59,16 @@ def figure(
             f"{name}.html",
             "An interactive page. For a PNG, use the camera over the figure.",
         )
+
+
+def still(build: Callable[[], str], depends_on: Any, about: str) -> Any:
+    """A container for a figure. If it is a viewer's first, an SVG lies over it until Plotly has loaded and drawn."""
+    stage = st.container(key="stage")
+    with stage, st.container(key="still"):
+        if "has plotly" not in st.session_state:
+            picture = remembered(lambda: base64.b64encode(build().encode()).decode(), "still", depends_on)
+            st.html(f'<img src="data:image/svg+xml;base64,{picture}" alt="{about}">')
+    return stage
 
 
 def table(name: str, frame: pd.DataFrame, reading: str = "", formats: Sequence[str] = ("csv",), **options: Any) -> None:

@@ -10,7 +10,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
 import numpy as np
 
 from mlir_core.data import archives
@@ -45,6 +44,8 @@ def read(file: Path, expected: Sequence[str] = ()) -> pd.DataFrame:
             sheets = pd.read_excel(file, None, header=None, dtype=str, keep_default_na=False)
             rows = max(sheets.values(), key=lambda sheet: sheet.size).fillna("").to_numpy().tolist()
         else:
+            import charset_normalizer
+
             rows = _split(str(charset_normalizer.from_path(file, **ENCODINGS).best() or ""))
     except InputError:
         raise

@@ -47,19 +47,20 @@ def keys(data: Domains, domains: Sequence[int], target: int | None = None) -> li
     return colours + [style.key(name, symbol=symbol) for name, symbol in CLASS_KEYS]
 
 
+def ending(run: Run, reveal: bool) -> str:
+    metric, where = ("target_accuracy", "target") if reveal else ("source_accuracy", "sources")
+    return f"ends at {run.curves[metric][-1]:.0%} on the {where}" if run.status == "ok" else "diverged"
+
+
 def film(
     data: Domains, runs: Sequence[Run], entries: Sequence[Entry], reveal: bool = True, columns: int = 0
 ) -> go.Figure:
     """A column for each run, with its `frames` entry. It opens on the last step. `columns` leaves room for more."""
     columns, target = max(columns, len(runs)), runs[0].target
-    blank, shown_accuracy = [""] * (columns - len(runs)), "target" if reveal else "source"
+    blank = [""] * (columns - len(runs))
     titles = [
         f"<b><span style='color:{style.method_line(run.spec.method)['color']}'>{style.title(run)}</span></b> "
-        + (
-            f"ends at {run.curves[f'{shown_accuracy}_accuracy'][-1]:.0%} on the {shown_accuracy}{'' if reveal else 's'}"
-            if run.status == "ok"
-            else "diverged"
-        )
+        + ending(run, reveal)
         for run in runs
     ]
     figure = style.panels(

@@ -11,6 +11,7 @@ from mlir_core.dashboard import choices, show, url, work
 from mlir_core.dashboard.pages import lesson, one_step
 from mlir_core.data import builtin
 from mlir_core.data.domains import Domains
+from mlir_core.plots import still
 from mlir_core.teaching.glossary import GLOSSARY
 from mlir_core.teaching.lessons import LESSONS
 from mlir_core.teaching.scenes import Scene
@@ -68,12 +69,9 @@ def _film(scene: Scene, data: Domains, reveal: bool) -> None:
     dotted = ", dotted: target to sources" if reveal else ""
     reading = f"As the colours mix in the embedding, the discrepancy falls (solid: among sources{dotted})."
     reading += " :gray-badge[precomputed]" if any(run.precomputed for run in runs) else ""
-    show.figure(
-        "playground",
-        lambda: plots.film(data, runs, entries, reveal, len(names)),
-        [show.identities(runs), names, reveal],
-        reading,
-    )
+    parts, key = (data, runs, entries, reveal, len(names)), [show.identities(runs), names, reveal]
+    with show.still(lambda: still.decisions(*parts), key, "Each method's decision regions at the end of training"):
+        show.figure("playground", lambda: plots.film(*parts), key, reading)
 
 
 def page() -> None:
