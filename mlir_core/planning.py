@@ -98,7 +98,8 @@ def warn_of(notes: Iterable[str]) -> None:
 def probe_seconds(card: Card, run: Spec) -> float:
     """The probe's work grows with the square of the number of domains."""
     contests = len(card.domain_names) ** 2 * (run.settings["checkpoints"] + 2)
-    return 1e-7 * contests * min(400, max(map(sum, card.counts))) * (len(card.class_names) + run.settings["width"])
+    each = 5e-8 if len(card.class_names) == 2 else 1.3e-7
+    return each * contests * min(400, max(map(sum, card.counts))) * (len(card.class_names) + run.settings["width"])
 
 
 def seconds(card: Card, specs: Iterable[Spec], probed: bool = True) -> float:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import itertools
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -66,17 +66,17 @@ class Run:
     @cached_property
     def curves(self) -> dict[str, np.ndarray]:
         """Each metric at each checkpoint; NaN for a run that diverged."""
-        sources, unknown = self.spec.sources, np.full((len(self.steps), len(self.domains), len(self.domains)), np.nan)
-        matrix = unknown if self.discrepancy is None else self.discrepancy
-        first, second = zip(*itertools.combinations(sources, 2))
+        sources, count = self.spec.sources, len(self.domains)
+        matrix = np.full((len(self.steps), count, count), np.nan) if self.discrepancy is None else self.discrepancy
+        cells = matrix.reshape(len(self.steps), -1)
         curves = {
-            "source_accuracy": known_mean(self.accuracy[:, sources, 1]),
+            "source_accuracy": known_mean(self.accuracy[..., 1].take(sources, 1)),
             "target_accuracy": self.whole_accuracy(self.target),
-            "source_discrepancy": known_mean(matrix[:, first, second]),
-            "target_discrepancy": known_mean(matrix[:, self.target, sources]),
-            "noise_floor": known_mean(matrix[:, sources, sources]),
+            "source_discrepancy": known_mean(cells.take([a * count + b for a, b in combinations(sources, 2)], 1)),
+            "target_discrepancy": known_mean(matrix[:, self.target].take(sources, 1)),
+            "noise_floor": known_mean(matrix.diagonal(0, 1, 2).take(sources, 1)),
         }
-        return curves if self.status == "ok" else dict.fromkeys(curves, unknown[:, 0, 0])
+        return curves if self.status == "ok" else dict.fromkeys(curves, np.full(len(self.steps), np.nan))
 
     @property
     def identity(self) -> dict[str, Any]:

@@ -58,7 +58,9 @@ def missing(specs: Iterable[Spec], analysis: Analysis | None = None) -> list[Spe
 
 def run(card: Card, target: int, spec: Spec, probe: Analysis | None = PROBE) -> Run | None:
     """The run, if it and the probe asked for are finished."""
-    record, measured = find(spec), find(spec, probe) if probe else None
+    own = store.holds("runs", spec.key)
+    read = store.read if own else store.read_gallery
+    record, measured = read("runs", spec.key), read(*probe.address(spec)) if probe else None
     if record is None or (probe and measured is None):
         return None
     return Run(
@@ -73,7 +75,7 @@ def run(card: Card, target: int, spec: Spec, probe: Analysis | None = PROBE) -> 
         record["auc"],
         measured["discrepancy"] if measured else None,
         methods.get(spec.method).meta_test_start(spec.settings),
-        precomputed=not store.holds("runs", spec.key),
+        precomputed=not own,
     )
 
 

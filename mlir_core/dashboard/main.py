@@ -33,7 +33,7 @@ STYLE = """<style>
 [data-testid=stCaptionContainer] {opacity: 0.85}
 [data-stale=true] {opacity: 1 !important}
 .st-key-stage {position: relative}
-.st-key-stage > :has(.st-key-still) {position: absolute; z-index: 1; top: 41px; left: 50px; width: calc(100% - 65px)}
+.st-key-stage > :has(.st-key-still) {position: absolute; z-index: 1; top: 41px; left: 50px; width: calc(100% - 70px)}
 .st-key-still img {width: 100%; height: 233px}
 .st-key-stage:has(.main-svg .point) .st-key-still, .st-key-stage:has(.st-key-still img) [data-testid=stSkeleton] {
   visibility: hidden}

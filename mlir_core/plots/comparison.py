@@ -47,11 +47,11 @@ def curves(results: Results, hide_target: bool = False, height: int = 470) -> go
         figure.update_yaxes(**where, **({"tickformat": ".1~%"} if "accuracy" in metric else {"rangemode": "tozero"}))
     for start in {run.meta_test for run in results.runs if not run.variant} - {None}:
         label = {"text": " meta-test", "textposition": "start", "xanchor": "left", "textangle": 0, "yanchor": "bottom"}
-        figure.add_vline(
-            start,
-            line={"color": style.GREY, "dash": "dash", "width": 1},
-            label=label | {"font": {"size": 12, "color": style.GREY}},
-        )
+        for place in range(len(metrics)):  # the first panel's noise floor would cross a label
+            named = {"label": label | {"font": {"size": 12, "color": style.GREY}}} if place else {}
+            figure.add_vline(
+                start, line={"color": style.GREY, "dash": "dash", "width": 1}, **named, **style.cell(place, 2)
+            )
     figure.update_xaxes(title={"text": "Training step", "standoff": 4}, row=len(metrics) // 2)
     return figure.update_layout(hovermode="x unified")
 

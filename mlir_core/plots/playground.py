@@ -119,11 +119,13 @@ def film(
         figure.update_xaxes(range=across, row=row).update_yaxes(range=up, row=row).update_yaxes(
             title={"text": name}, row=row, col=1
         )
-    figure.update_xaxes(range=[0, steps[-1]], row=3, tickfont={"size": 11}).update_yaxes(
+    figure.update_xaxes(range=[0, steps[-1]], row=3, tickfont={"size": 11}, ticklabeloverflow="allow").update_yaxes(
         range=[0, 1.03], tickvals=[0, 0.5, 1], showticklabels=False, row=3
     )
     figure.update_yaxes(title={"text": "Discrepancy"}, showticklabels=True, row=3, col=1)
-    figure.update_xaxes(fixedrange=True).update_yaxes(fixedrange=True, title={"standoff": 4, "font": {"size": 13}})
+    fixed = dict(fixedrange=True, automargin=False)  # an axis that moves a margin has the browser draw it all twice
+    figure.update_xaxes(**fixed).update_yaxes(**fixed, title={"standoff": 4, "font": {"size": 13}})
+    figure.update_layout(margin={"r": 20})
     return style.animate(
         figure.update_layout(legend={"itemclick": False, "itemdoubleclick": False, "y": 1.065}), steps, frames, 110
     )

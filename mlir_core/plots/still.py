@@ -23,8 +23,8 @@ GAP = 2  # between panels, in percent
 
 def _shading(chance: np.ndarray) -> str:
     """The film's shading, as a PNG in base 64."""
-    places, colours = zip(*((place, np.array(colour[5:-1].split(","), float)) for place, colour in SHADE))
-    pixels = np.stack([np.interp(chance[::-1] / 100, places, channel) for channel in np.transpose(colours)], 2)
+    places, *channels = np.array([[place, *str(colour)[5:-1].split(",")] for place, colour in SHADE], float).T
+    pixels = np.stack([np.interp(chance[::-1] / 100, places, channel) for channel in channels], 2)
     Image.fromarray((pixels * [1, 1, 1, 255]).astype(np.uint8)).save(file := io.BytesIO(), "PNG")
     return base64.b64encode(file.getvalue()).decode()
 

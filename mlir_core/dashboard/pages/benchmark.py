@@ -32,7 +32,11 @@ def _look_up(
     """What is finished, and the work that is left. Unless `hopeful`, give up at the first missing run."""
     if known := scoreboard.find(card, options):
         return known, []
-    sample = options | {"method": options["method"][-1:], "draws": min(2, options["draws"]), "trials": 1}
+    sample: dict[str, Any] = options | {
+        "method": options["method"][-1:],
+        "draws": min(2, options["draws"]),
+        "trials": 1,
+    }
     if not hopeful and runcache.missing(protocol.Search(card, **sample).specs):
         return None, []
     search = show.remembered(lambda: protocol.Search(card, **options), "search", card.fingerprint, card.name, options)
