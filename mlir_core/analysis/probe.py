@@ -7,6 +7,7 @@ The difference of its two error rates on the other half estimates the supremum f
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -56,12 +57,14 @@ def fit(start: Tensor, z: Tensor, y: Tensor, shares: Tensor) -> Tensor:
 
 def _any_classes(z: Tensor, y: Tensor, classes: int) -> Gradient:
     """For weights [B, K, C, d + 1]. The gradient of −log p(y) is (p − onehot) zᵀ; each row counts by its slope."""
-    truth = one_hot(y, classes, z)[:, None]
+    truth, rows = one_hot(y, classes, z)[:, None], z.mT.contiguous()
 
     def gradient(weights: Tensor, slope: Callable[[Tensor], Tensor]) -> Tensor:
-        p = torch.bmm(weights.flatten(1, 2), z).unflatten(1, (-1, classes)).softmax(2)
-        p_true = (p * truth).sum(2, keepdim=True)
-        return torch.bmm(p.sub_(truth).mul_(slope(p_true)).flatten(1, 2), z.mT).view_as(weights)
+        bits = torch.bmm(weights.flatten(1, 2) / math.log(2), rows.mT).unflatten(1, (-1, classes))  # exp2 is quicker
+        odds = bits.sub_((bits * truth).sum(2, keepdim=True)).clamp_(-100, 100).exp2_()  # p ÷ p(y), [B, K, C, n]
+        p_true = odds.sum(2, keepdim=True).reciprocal_()
+        counts = slope(p_true)
+        return odds.mul_(counts * p_true).addcmul_(truth, counts, value=-1).flatten(1, 2).bmm(rows).view_as(weights)
 
     return gradient
 
@@ -148,9 +151,9 @@ def matrices(runs: list[Entry], count: int, weighted: bool = True, device: str |
 
     # Every checkpoint has its own fresh probes, so all read alike. Contests of similar length go together.
     lengths = ((shares != 0) * torch.arange(1, longest + 1, device=device)).amax((0, 2)).view(len(runs), 1, count, -1)
-    lengths = ((lengths.clamp(min=1) + 31) // 32 * 32).expand(-1, z.shape[1], -1, -1)
+    lengths = ((lengths.clamp(min=1) + 15) // 16 * 16).expand(-1, z.shape[1], -1, -1)
     a, b = torch.meshgrid(*[torch.arange(count, device=device)] * 2, indexing="ij")
-    room = 100_000_000 if z.is_cuda else 2_000_000  # on a CPU, what stays in its cache
+    room = 100_000_000 if z.is_cuda else 1_500_000  # on a CPU, what stays in its cache
     for n, (pairs, ways) in itertools.product(lengths.unique().tolist(), [(a < b, 2), (a == b, 1)]):
         size = max(1, room // (n * (ways * classifier.shape[2] + classifier.shape[3])))
         for part in filter(len, ((lengths == n) & pairs).nonzero().split(size)):

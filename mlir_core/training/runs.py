@@ -151,7 +151,7 @@ def _train(
         for part in dict.fromkeys(parts):
             runs = [run for run, other in enumerate(parts) if other is part]
             weights = {name: value[runs] for name, value in trainer.weights().items()}
-            chunk = most_rows * min(4, max(1, most_runs // len(runs)))  # fewer runs leave room for more rows
+            chunk = most_rows * min(4, max(1, most_runs // 4 // len(runs)))  # very few runs leave room for more rows
             marks = part.exam.sit(trainer.model, weights, chunk, last=until == steps[-1])
             for place, run in enumerate(runs):
                 logs[run] |= {f"{k}/{name}": value[place] for name, value in marks.items()}
