@@ -1,13 +1,14 @@
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 from support import blobs
 
 import mlir_core as mlir
 from mlir_core import runcache
-from mlir_core.analysis import geometry, projection, selection, statistics
+from mlir_core.analysis import geometry, probe, projection, selection, statistics
 from mlir_core.data.domains import assemble
 from mlir_core.results import Run, Spec
 from mlir_core.store import Entry
@@ -31,6 +32,24 @@ def test_the_probe_matches_a_brute_force_search_in_one_dimension(shift, noise):
     wrong = (z > np.linspace(-6, 9, 600)[:, None]) != y  # every threshold; its mirror image has the same gap
     best = np.abs(wrong[:, d == 0].mean(1) - wrong[:, d == 1].mean(1)).max()
     assert mlir.discrepancy(z, y, d)[0, 1] == pytest.approx(best, abs=0.05)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_the_probes_shortcuts_match_autograd_and_torchs_adam(classes, monkeypatch):
+    monkeypatch.setattr(probe, "SMOOTH", (5, 0.1))
+    monkeypatch.setattr(probe, "SHARP", (5, 0.3))
+    start, z, shares = (torch.tensor(rng(0).normal(size=shape)) for shape in [(2, classes, 4), (2, 4, 30), (2, 3, 30)])
+    y = torch.tensor(rng(1).integers(classes, size=(2, 30)))
+    found, weights = probe.fit(start, z, y, shares), start[:, None].repeat(1, 3, 1, 1).requires_grad_()
+    for sharp, (steps, rate) in enumerate([probe.SMOOTH, probe.SHARP]):
+        adam = torch.optim.Adam([weights], rate, maximize=True)
+        for _ in range(steps):
+            p = (weights @ z[:, None]).softmax(2).take_along_dim(y[:, None, None], 2)[:, :, 0]
+            adam.zero_grad()
+            (shares * p if sharp else shares.abs() * p.where(shares > 0, 1 - p).log()).sum().backward()
+            adam.step()
+        torch.testing.assert_close(found[sharp], weights.detach(), atol=1e-3, rtol=0)
+    torch.testing.assert_close(probe.fit(start, z, y, shares[:, 1]), found[:, :, 1])
 
 
 def test_only_the_unweighted_probe_sees_label_shift():

@@ -1,5 +1,9 @@
 import base64
 import json
+import re
+import subprocess
+import sys
+from xml.etree import ElementTree
 
 import numpy as np
 import plotly.io
@@ -92,6 +96,15 @@ def test_a_new_user_sees_it_at_once_with_no_data_and_no_training(name, query, pa
     assert max(map(len, charts(app))) < 1_000_000
 
 
+def test_the_opening_page_needs_no_slow_import(gallery):
+    code = (
+        "import sys; sys.modules.update(pandas=None, scipy=None, torch=None); from mlir_core.dashboard import main; "
+        "from mlir_core.dashboard.pages import playground; main.serve(playground.page); "
+        "print('has plotly' in main.st.session_state)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "True"
+
+
 def test_a_setting_outside_the_gallery_says_how_to_get_the_data(page, gallery):
     assert "precomputed" in words(page("compare", data="pacs"))
     assert "mlir-dg download pacs" in words(page("compare", data="pacs", alpha=0.7))
@@ -136,6 +149,30 @@ def test_a_sweep_states_its_size_and_waits_to_be_started(page, empty_cache):
     app = page("sweep", alphas="0,1", gammas="0,1,2", seeds=1)
     assert "9 runs to train, about" in words(app) and not (empty_cache / "runs").exists()
     assert "must be a finite number" in words(page("sweep", alphas="1,-2"))
+
+
+def test_a_finished_benchmark_is_stored_whole(page, gallery, empty_cache):
+    first = page("benchmark", draws=1, trials=1, methods="erm").dataframe[0].value
+    assert any((empty_cache / "benchmarks").iterdir())
+    assert page("benchmark", draws=1, trials=1, methods="erm").dataframe[0].value.equals(first)
+
+
+@pytest.mark.parametrize("reveal, domains", [(0, 3), (1, 4)])
+def test_the_still_shows_the_films_points_once(reveal, domains, page, gallery):
+    def stills(app):
+        return [match for html in app.get("html") for match in re.findall('base64,([^"]+)', html.proto.body)]
+
+    app = page("playground", reveal=reveal)
+    panel = ElementTree.fromstring(base64.b64decode(stills(app)[0])).find("{*}svg")
+    marks, film = panel.findall("{*}use"), json.loads(charts(app)[0])
+    assert len({mark.get("style") for mark in marks}) == domains
+    for axis, flip in (("x", 0), ("y", 1)):
+        shares = [abs(flip - float(mark.get(axis)[:-1]) / 100) for mark in marks]
+        places = list(flat(film["data"][1][axis]).values())
+        expected = np.interp(places, film["layout"][f"{axis}axis"]["range"], [0, 1])
+        inside = (expected > 0) & (expected < 1)
+        np.testing.assert_allclose(np.array(shares)[inside], expected[inside], atol=1e-3)
+    assert not stills(app.run())
 
 
 def test_a_bad_link_falls_back_and_says_so(page, gallery):

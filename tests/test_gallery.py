@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import mlir_core as mlir
-from mlir_core import store
+from mlir_core import loading, planning, scoreboard, store
 from mlir_core.analysis.statistics import interval
 from mlir_core.results import METRICS
 from mlir_core.teaching.lessons import LESSONS
@@ -25,6 +25,17 @@ def test_retraining_an_entry_agrees_within_seed_noise(monkeypatch):
     assert ((fresh.groupby("method")[METRICS].mean() - by_method.mean()).abs() <= by_method.std() + 0.005).all(
         axis=None
     )
+
+
+@pytest.mark.parametrize("data, rule", [("moons", "source"), ("pacs", "oracle")])
+def test_a_stored_benchmark_table_is_what_its_runs_give(data, rule, gallery, monkeypatch):
+    card = loading.describe(loading.Origin(data))
+    options = {"method": ["bilevel", "erm"], "draws": 20, "trials": 3, "rule": rule}
+    stored, afresh = scoreboard.find(card, options), mlir.benchmark(data, method=options["method"], selection=rule)
+    pd.testing.assert_frame_equal(stored.table, afresh.table)
+    assert stored.chosen == afresh.chosen and scoreboard.find(card, options | {"draws": 19}) is None
+    monkeypatch.setattr(planning, "ENGINE", planning.ENGINE + 1)
+    assert scoreboard.find(card, options) is None
 
 
 def above(scores, first, second, by=0.0):
