@@ -78,9 +78,8 @@ def _built_in(pack: Pack) -> None:
     for name in builtin.ABOUT:
         data = pack.open(Origin(name))
         pack.opening_views(data, data.card.domain_names[-1])
-        if name == "moons":
-            pack.sweep(data, PROBE, target=data.card.domain_names[-1], alpha=planning.FACTORS, gamma=planning.FACTORS)
-            pack.benchmark(data, methods.DEFAULT)
+        pack.sweep(data, PROBE, target=data.card.domain_names[-1], alpha=planning.FACTORS, gamma=planning.FACTORS)
+        pack.benchmark(data, methods.DEFAULT)
 
 
 def _playground(pack: Pack) -> None:

@@ -14,6 +14,9 @@ class _Module:
     def __init__(self, name: str) -> None:
         self._name = name
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Module, (self._name,)  # a user's method that refers to it can be sent to a cluster
+
     def __getattr__(self, name: str) -> Any:
         return getattr(import_module(self._name), name)
 

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
+from contextlib import suppress
+from dataclasses import asdict, fields, replace
 from typing import Any
 
-from mlir_core import planning, protocol, runcache, store
+import numpy as np
+
+from mlir_core import methods, planning, protocol, runcache, store
 from mlir_core.data.domains import Card
+from mlir_core.errors import CacheError
 from mlir_core.lazy import pd
 from mlir_core.results import Spec
 
@@ -14,10 +18,12 @@ VERSION = 1  # raise it when the rules, or the table that they make, change
 
 
 def _address(card: Card, method: str, options: dict[str, Any]) -> tuple[str, str]:
-    """Two draws' probes stand for all the runs: their keys change with the data, the code and the search space."""
-    samples = [planning.spec(card, method, [0], 0, protocol.drawn(card, method, 0, draw)) for draw in (0, 1)]
-    keys = [runcache.PROBE.address(spec) for spec in samples]
-    return "benchmarks", store.digest(VERSION, keys, card.name, card.domain_names, options | {"method": method})
+    """The default run's probe stands for the data and the code, and 100 values of each setting for the search space."""
+    spec, rng = planning.spec(card, method, [0], 0, {}), np.random.default_rng(0)
+    searches = {item.name: item.metadata.get("search") for item in fields(methods.get(method).Settings)}
+    space = [[search(rng, spec.settings[name]) for _ in range(100)] for name, search in searches.items() if search]
+    what = [card.name, card.domain_names, options | {"method": spec.method}]
+    return "benchmarks", store.digest(VERSION, runcache.PROBE.address(spec), str(space), what)
 
 
 def entries(card: Card, options: dict[str, Any], result: protocol.Benchmark) -> dict[tuple[str, str], store.Entry]:
@@ -30,6 +36,16 @@ def entries(card: Card, options: dict[str, Any], result: protocol.Benchmark) -> 
     }
 
 
+def keep(search: protocol.Search, options: dict[str, Any]) -> protocol.Benchmark:
+    """A finished search's table. A method's part is stored if all its runs are the user's own, not the gallery's."""
+    result, borrowed = search.result(), {spec.method for spec in search.specs if not store.holds("runs", spec.key)}
+    own = replace(result, table=result.table[~result.table["method"].isin(borrowed)])
+    with suppress(CacheError):
+        for address, entry in entries(search.card, options, own).items():
+            store.write(*address, entry)
+    return result
+
+
 def find(card: Card, options: dict[str, Any]) -> protocol.Benchmark | None:
     """The table, if every method's part is in the user's cache or the gallery."""
     rows, chosen = [], []
@@ -38,5 +54,5 @@ def find(card: Card, options: dict[str, Any]) -> protocol.Benchmark | None:
         if (entry := own or store.read_gallery(*address)) is None:
             return None
         rows += [row if own else row | {"precomputed": True} for row in entry.meta["rows"]]
-        chosen += [Spec(**fields) for fields in entry.meta["chosen"]]
+        chosen += [Spec(**spec) for spec in entry.meta["chosen"]]
     return protocol.Benchmark(pd.DataFrame(rows, columns=protocol.COLUMNS), options["rule"], chosen)

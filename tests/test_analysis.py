@@ -52,6 +52,14 @@ def test_the_probes_shortcuts_match_autograd_and_torchs_adam(classes, monkeypatc
     torch.testing.assert_close(probe.fit(start, z, y, shares[:, 1]), found[:, :, 1])
 
 
+def test_a_class_that_one_domain_lacks_leaves_the_probe_alike_in_either_order():
+    y, d = np.r_[np.arange(400) % 2, np.full(400, 2)], np.r_[np.arange(400) // 200, np.ones(400, int)]
+    z = np.c_[np.where(d, 1 - y, y) == 1, y == 2] + 0.05 * rng(0).normal(size=(800, 2))  # the shared labels are swapped
+    assert mlir.discrepancy(z, y, d)[0, 1] > 0.95 and mlir.discrepancy(z, y, 1 - d)[0, 1] > 0.95
+    z[d == 0] = rng(1).normal(size=(200, 2))  # now a probe can choose only how it fares on the second domain
+    assert mlir.discrepancy(z, y, d)[0, 1] == pytest.approx(mlir.discrepancy(z, y, 1 - d)[0, 1], abs=1e-3)
+
+
 def test_only_the_unweighted_probe_sees_label_shift():
     d = np.arange(4000) // 2000
     y = rng(0).random(4000) < np.where(d, 0.9, 0.1)

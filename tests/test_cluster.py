@@ -1,3 +1,4 @@
+import copy
 import os
 import signal
 
@@ -5,9 +6,13 @@ import pandas as pd
 import pytest
 
 import mlir_core as mlir
-from mlir_core import store
+from mlir_core import lazy, store
 
 distributed = pytest.importorskip("distributed")
+
+
+def test_a_users_method_with_the_lazy_torch_can_be_copied_to_a_worker():
+    assert copy.deepcopy(lazy.torch).ones(3).sum() == 3  # copying and sending go through the same protocol
 
 
 def test_a_cluster_gives_the_local_table_even_if_a_worker_is_killed(tmp_path, monkeypatch):

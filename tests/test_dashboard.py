@@ -11,7 +11,7 @@ import pytest
 from support import blobs
 
 import mlir_core as mlir
-from mlir_core import plots
+from mlir_core import plots, scoreboard
 from mlir_core.data.domains import assemble
 from mlir_core.plots import plain
 from mlir_core.teaching.lessons import LESSONS
@@ -151,10 +151,13 @@ def test_a_sweep_states_its_size_and_waits_to_be_started(page, empty_cache):
     assert "must be a finite number" in words(page("sweep", alphas="1,-2"))
 
 
-def test_a_finished_benchmark_is_stored_whole(page, gallery, empty_cache):
-    first = page("benchmark", draws=1, trials=1, methods="erm").dataframe[0].value
-    assert any((empty_cache / "benchmarks").iterdir())
-    assert page("benchmark", draws=1, trials=1, methods="erm").dataframe[0].value.equals(first)
+def test_a_finished_benchmark_is_stored_if_its_runs_are_the_users_own(page, monkeypatch):
+    own = mlir.benchmark("moons", method="erm", draws=1, trials=1)
+    monkeypatch.delenv("MLIR_GALLERY")
+    assert len(page("benchmark", draws=1, trials=1).dataframe[0].value) == 3
+    card, options = mlir.load("moons").card, {"draws": 1, "trials": 1, "rule": "source"}
+    assert scoreboard.find(card, options | {"method": ["ERM"]}).table.equals(own.table)
+    assert scoreboard.find(card, options | {"method": ["bilevel"]}) is None
 
 
 @pytest.mark.parametrize("reveal, domains", [(0, 3), (1, 4)])

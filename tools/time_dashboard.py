@@ -41,6 +41,7 @@ MORE_VIEWS = [
     *[("", f"lesson={slug}&guess=0") for slug in LESSONS],
     *[("", f"view=step&stage={stage}") for stage in range(1, 6)],
 ]
+SWEEP = "data=digits&gammas=0.02,0.05,0.2,0.5,2,5,20"  # not in the gallery
 EMPTY_APP = "import streamlit as st; st.plotly_chart({'data': [{'y': [1, 2], 'mode': 'markers'}]})"
 LAST_IMAGE_PAINTED = """new Promise(done => new PerformanceObserver(list => done(
     list.getEntries().filter(paint => paint.url).map(paint => performance.timeOrigin + paint.startTime).pop()
@@ -127,11 +128,11 @@ async def alone(port: int) -> None:
 
 async def in_class(port: int) -> None:
     lecturer, *viewers = [await Viewer().join(port) for _ in range(VIEWERS + 1)]
-    await lecturer.view("sweep", "data=digits")
+    await lecturer.view("sweep", SWEEP)
     await asyncio.sleep(15)
     times = await asyncio.gather(*(viewer.play(f"shift={0.51 + k / 50:.2f}") for k, viewer in enumerate(viewers)))
     print(f"{VIEWERS} new playground settings at once: the last finishes after {max(t[-1] for t in times):.0f} s")
-    await lecturer.view("sweep", "data=digits", press=lecturer.shown("button")[0].id)
+    await lecturer.view("sweep", SWEEP, press=lecturer.shown("button")[0].id)
 
     async def browse(viewer: Viewer, rng: random.Random) -> list[float]:
         await asyncio.sleep(rng.uniform(0, 5))
@@ -144,7 +145,7 @@ async def in_class(port: int) -> None:
         return seconds
 
     seconds = np.ravel(await asyncio.gather(*(browse(viewer, random.Random(k)) for k, viewer in enumerate(viewers))))
-    await lecturer.view("sweep", "data=digits")
+    await lecturer.view("sweep", SWEEP)
     assert lecturer.shown("progress"), "the sweep should still be running"
     print(
         f"{VIEWERS} viewers beside a sweep: median {np.median(seconds):.2f} s, 95th percentile "

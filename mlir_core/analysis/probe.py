@@ -151,7 +151,7 @@ def matrices(runs: list[Entry], count: int, weighted: bool = True, device: str |
 
     # Every checkpoint has its own fresh probes, so all read alike. Contests of similar length go together.
     lengths = ((shares != 0) * torch.arange(1, longest + 1, device=device)).amax((0, 2)).view(len(runs), 1, count, -1)
-    lengths = ((lengths.clamp(min=1) + 15) // 16 * 16).expand(-1, z.shape[1], -1, -1)
+    lengths = ((lengths.maximum(lengths.mT).clamp(min=1) + 15) // 16 * 16).expand(-1, z.shape[1], -1, -1)
     a, b = torch.meshgrid(*[torch.arange(count, device=device)] * 2, indexing="ij")
     room = 100_000_000 if z.is_cuda else 1_500_000  # on a CPU, what stays in its cache
     for n, (pairs, ways) in itertools.product(lengths.unique().tolist(), [(a < b, 2), (a == b, 1)]):

@@ -34,7 +34,7 @@ class Adam:
                 second = self.second[name].mul_(BETA2).addcmul_(grad, grad, value=1 - BETA2)
                 scale = second.sqrt().add_(epsilon)
                 if isinstance(rate, float):
-                    self.params[name].addcdiv_(first, scale, value=rate)
+                    self.params[name].addcdiv_(first, scale, value=max(rate, -1e38))  # torch refuses more
                 else:
                     self.params[name].addcmul_(torch.div(first, scale, out=scale), per_run(rate, grad))
 

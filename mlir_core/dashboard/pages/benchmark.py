@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -15,7 +14,6 @@ from mlir_core.background.scheduler import Task
 from mlir_core.dashboard import choices, show, url, work
 from mlir_core.data import builtin, catalog
 from mlir_core.data.domains import Card
-from mlir_core.errors import CacheError
 from mlir_core.loading import Origin
 from mlir_core.plots.protocol import rows_used
 from mlir_core.plots.style import TITLES, visible
@@ -26,12 +24,18 @@ FORMATS = ["csv", "md", "tex"]
 METRICS = ["target_accuracy", "source_accuracy", "source_discrepancy", "target_discrepancy"]
 
 
+@st.cache_resource(show_spinner=False)
+def _complete() -> dict[str, protocol.Benchmark]:
+    return {}
+
+
 def _look_up(
     origin: Origin, card: Card, options: dict[str, Any], hopeful: bool = True
 ) -> tuple[protocol.Benchmark | None, list[Task]]:
     """What is finished, and the work that is left. Unless `hopeful`, give up at the first missing run."""
-    if known := scoreboard.find(card, options):
-        return known, []
+    key = store.digest(str(store.folder()), card.fingerprint, card.name, options)
+    if known := _complete().get(key) or scoreboard.find(card, options):
+        return _complete().setdefault(key, known), []
     sample: dict[str, Any] = options | {
         "method": options["method"][-1:],
         "draws": min(2, options["draws"]),
@@ -39,14 +43,12 @@ def _look_up(
     }
     if not hopeful and runcache.missing(protocol.Search(card, **sample).specs):
         return None, []
-    search = show.remembered(lambda: protocol.Search(card, **options), "search", card.fingerprint, card.name, options)
+    search = show.remembered(lambda: protocol.Search(card, **options), "search", key)
     if not hopeful and not all(map(runcache.find, search.specs)):
         return None, []
     todo, result = work.tasks(origin, card, search.specs, None), search.result()
     if not (todo := todo or work.tasks(origin, card, result.chosen)):
-        with suppress(CacheError):
-            for address, entry in scoreboard.entries(card, options, result).items():
-                store.write(*address, entry)
+        result = _complete()[key] = scoreboard.keep(search, options)  # afresh, as a probe may have only just finished
     return result if len(result.table) else None, todo
 
 
