@@ -83,6 +83,8 @@ def test_a_users_names_stay_text_in_figures():
         ("features", {"data": "pacs", "backbone": "resnet18", "perplexity": 5}),
         ("benchmark", {"data": "pacs", "all": 1, "rule": "oracle"}),
         ("benchmark", {"table": "sets"}),
+        ("benchmark", {"data": "shortcut"}),
+        ("sweep", {"data": "digits"}),
         ("brain", {"study": "abide"}),
         *[("playground", {"view": "step", "stage": stage}) for stage in range(1, 6)],
         *[("playground", {"lesson": slug, "guess": 0}) for slug in LESSONS],

@@ -37,6 +37,7 @@ MORE_VIEWS = [
     *[(page, "data=moons") for page in ("compare", "sweep", "features", "geometry", "benchmark", "data", "glossary")],
     *[(page, "data=pacs&target=*") for page in ("compare", "sweep")],
     *[("benchmark", f"data=pacs&{query}") for query in ("all=0", "all=1", "all=1&rule=oracle", "all=1&table=sets")],
+    ("benchmark", "table=sets"),
     *[("brain", f"study={name}") for name in ("brains", "abide")],
     *[("", f"lesson={slug}&guess=0") for slug in LESSONS],
     *[("", f"view=step&stage={stage}") for stage in range(1, 6)],
