@@ -113,6 +113,17 @@ class Benchmark:
     selection: str
     chosen: list[Spec]
 
+    def averages(self, metric: str = "target_accuracy") -> dict[str, str]:
+        """The summary's "Average" column alone, by each method's title."""
+        scale, digits = (100, 1) if "accuracy" in metric else (1, 2)
+        targets, scores = self.table["target"].nunique(), self.table[metric].astype(float)
+        trials = scores.groupby([self.table["method"], self.table["trial"]], sort=False).sum(min_count=targets)
+        by_method = (scale * trials / targets).groupby(level=0, sort=False)
+        return {
+            methods.get(name).title: plus_minus(mean, error, digits)
+            for (name, mean), error in zip(by_method.mean().items(), by_method.sem())
+        }
+
     def summary(self, metric: str = "target_accuracy") -> pd.DataFrame:
         """Methods × held-out domains, as mean ± standard error over trials, with the rule named in the corner."""
         scale, digits = (100, 1) if "accuracy" in metric else (1, 2)

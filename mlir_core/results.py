@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -123,7 +124,7 @@ class Results:
 
 def known_mean(values: np.ndarray) -> np.ndarray:
     """The mean along the last axis of what is not NaN."""
-    if not np.isnan(total := values.sum(-1, dtype=float)).any() and values.size:
-        return total / values.shape[-1]
+    if values.size and not math.isnan(values.sum()):
+        return values.sum(-1, dtype=float) / values.shape[-1]
     count = (~np.isnan(values)).sum(-1)
     return np.where(count > 0, np.nansum(values, -1, dtype=float) / np.maximum(count, 1), np.nan)

@@ -60,6 +60,16 @@ def test_a_class_that_one_domain_lacks_leaves_the_probe_alike_in_either_order():
     assert mlir.discrepancy(z, y, d)[0, 1] == pytest.approx(mlir.discrepancy(z, y, 1 - d)[0, 1], abs=1e-3)
 
 
+def test_probing_runs_together_changes_nothing_even_if_they_start_alike():
+    y, d = np.arange(400) % 2, np.arange(400) // 200
+    shifts = np.array([[0, 1], [0, 4], [4, 2]])[:, :, None, None]  # three runs, two checkpoints
+    z, start = (rng(0).normal(size=(3, 400)) + 3 * y + shifts * d).astype(np.float32), np.zeros((2, 2, 4), np.float32)
+    runs = [Entry(arrays={"z": own, "labels": y, "domains": d, "classifier": start}) for own in z]
+    alone = np.concatenate([probe.matrices([run], 2) for run in runs])
+    np.testing.assert_allclose(probe.matrices(runs, 2), alone, atol=0.04)
+    assert alone[0, 0, 0, 1] < 0.15 and alone[1, 1, 0, 1] > 0.4
+
+
 def test_only_the_unweighted_probe_sees_label_shift():
     d = np.arange(4000) // 2000
     y = rng(0).random(4000) < np.where(d, 0.9, 0.1)

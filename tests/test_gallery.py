@@ -33,6 +33,7 @@ def test_a_stored_benchmark_table_is_what_its_runs_give(data, rule, gallery, mon
     options = {"method": ["bilevel", "erm"], "draws": 20, "trials": 3, "rule": rule}
     stored, afresh = scoreboard.find(card, options), mlir.benchmark(data, method=options["method"], selection=rule)
     pd.testing.assert_frame_equal(stored.table, afresh.table)
+    assert list(stored.averages().values()) == afresh.summary()["Average"].tolist()
     assert stored.chosen == afresh.chosen and scoreboard.find(card, options | {"draws": 19}) is None
     monkeypatch.setattr(planning, "ENGINE", planning.ENGINE + 1)
     assert scoreboard.find(card, options) is None

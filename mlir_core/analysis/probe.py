@@ -6,6 +6,7 @@ The difference of its two error rates on the other half estimates the supremum f
 
 from __future__ import annotations
 
+import hashlib
 import itertools
 import math
 from collections.abc import Callable
@@ -152,11 +153,13 @@ def matrices(runs: list[Entry], count: int, weighted: bool = True, device: str |
     # Every checkpoint has its own fresh probes, so all read alike. Contests of similar length go together.
     lengths = ((shares != 0) * torch.arange(1, longest + 1, device=device)).amax((0, 2)).view(len(runs), 1, count, -1)
     lengths = ((lengths.maximum(lengths.mT).clamp(min=1) + 15) // 16 * 16).expand(-1, z.shape[1], -1, -1)
+    original = torch.tensor(_originals(runs, keys), device=device)
+    needed = (original == torch.arange(len(original), device=device)).view(len(runs), -1, 1, 1)
     a, b = torch.meshgrid(*[torch.arange(count, device=device)] * 2, indexing="ij")
     room = 100_000_000 if z.is_cuda else 1_500_000  # on a CPU, what stays in its cache
     for n, (pairs, ways) in itertools.product(lengths.unique().tolist(), [(a < b, 2), (a == b, 1)]):
         size = max(1, room // (n * (ways * classifier.shape[2] + classifier.shape[3])))
-        for part in filter(len, ((lengths == n) & pairs).nonzero().split(size)):
+        for part in filter(len, ((lengths == n) & pairs & needed).nonzero().split(size)):
             run, k, first, second = part.T
             directions = [first * count + second, second * count + first][:ways]  # they share their rows
             x, y, share = rows_of(0, run, k, directions[0], n)
@@ -165,8 +168,16 @@ def matrices(runs: list[Entry], count: int, weighted: bool = True, device: str |
                 x, y, scored = rows_of(1, run, k, pair, n)
                 gap = score(mistakes(probes[:, :, way], x, y), scored)
                 found[run, k, pair] = gap.where(share.any(1) & scored.any(1), torch.nan)
-    found = found.unflatten(2, (count, count))
+    found = found.flatten(0, 1)[original].view(len(runs), -1, count, count)
     return torch.maximum(found, found.mT).clamp(0, 1).cpu().numpy()
+
+
+def _originals(runs: list[Entry], keys: list[bytes]) -> list[int]:
+    """For each checkpoint of each run, the first that equals it. Runs of one seed start alike, and are probed once."""
+    checkpoints = ((key, *both) for key, run in zip(keys, runs) for both in zip(run["z"], run["classifier"]))
+    marks = (hashlib.sha256(key + z.tobytes() + weights.tobytes()).digest() for key, z, weights in checkpoints)
+    first: dict[bytes, int] = {}
+    return [first.setdefault(mark, place) for place, mark in enumerate(marks)]
 
 
 def _padded(plan: np.ndarray, length: int) -> np.ndarray:

@@ -59,5 +59,6 @@ def verdict(differences: pd.DataFrame, metric: str) -> str:
 
 def best_cells(table: pd.DataFrame, metric: str) -> list[tuple[float, float]]:
     """Each (α, γ) that ties for the best mean over seeds, smallest first. A cell in which a run diverged cannot win."""
-    means = table.groupby(["alpha", "gamma"])[metric].agg(lambda values: values.mean(skipna=False)).dropna().round(6)
+    cells = table.groupby(["alpha", "gamma"])[metric]
+    means = cells.mean()[cells.count() == cells.size()].round(6)
     return means.index[means == means.max()].tolist()

@@ -62,7 +62,10 @@ def main() -> None:
         except Exception as error:
             traceback.print_exc()
             problem = f"An unexpected {type(error).__name__} stopped the work. The server's log has the details."
-        print(json.dumps({"problem": problem}), file=replies)
+        try:
+            print(json.dumps({"problem": problem}), file=replies)
+        except BrokenPipeError:
+            os._exit(0)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from mlir_core import loading, methods, planning, runcache
 from mlir_core.data.domains import Domains, assemble
 from mlir_core.errors import InputError
 from mlir_core.speed import baseline
-from mlir_core.training import head, runs
+from mlir_core.training import halves, head, runs
 from mlir_core.training.engine import Trainer
 
 BASELINE_RUNS = 5
@@ -59,6 +59,13 @@ def _time(stage: str, name: str, backbone: str, count: int, device: str | None) 
     prepared = {key: runs.prepare(data, spec).sources for key, spec in distinct.items()}
     if stage == "baseline":  # torch.optim's first use has imports of its own
         baseline.train(prepared[jobs[0][1].split_key], jobs[0][1].settings | {"steps": 8}, 0, chosen)
+
+    def train(some: list[runs.Job], report: halves.Report) -> runs.Entries:
+        sources, settings = [prepared[spec.split_key] for _, spec in some], [spec.settings for _, spec in some]
+        embedding = head.Embedding(torch.as_tensor(sources[0].rows), settings[0])
+        Trainer(methods.get("bilevel"), embedding, sources, settings, [spec.seed for _, spec in some], chosen).train()
+        return {}
+
     with tempfile.TemporaryDirectory() as empty:
         os.environ |= {"MLIR_CACHE": empty, "MLIR_GALLERY": "0"}
         start = time.perf_counter()
@@ -67,14 +74,7 @@ def _time(stage: str, name: str, backbone: str, count: int, device: str | None) 
                 baseline.train(prepared[spec.split_key], spec.settings, spec.seed, chosen)
         elif stage == "engine":
             for batch in runs.in_batches(jobs, chosen):
-                sources, settings = (
-                    [prepared[spec.split_key] for _, spec in batch],
-                    [spec.settings for _, spec in batch],
-                )
-                embedding = head.Embedding(torch.as_tensor(sources[0].rows), settings[0])
-                Trainer(
-                    methods.get("bilevel"), embedding, sources, settings, [spec.seed for _, spec in batch], chosen
-                ).train()
+                halves.train(train, batch, chosen, lambda done: None)
         else:
             runcache.ensure(jobs, runcache.PROBE if stage == "probe" else None, device)
         if chosen.type == "cuda":

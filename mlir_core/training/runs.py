@@ -17,6 +17,7 @@ from mlir_core.errors import InputError
 from mlir_core.methods.base import Method
 from mlir_core.results import Spec
 from mlir_core.store import Entry
+from mlir_core.training import halves
 from mlir_core.training.batches import Sources
 from mlir_core.training.engine import Trainer
 from mlir_core.training.evaluation import Exam, summarise
@@ -109,10 +110,14 @@ def train(
     entries: Entries = {
         ("preprocessing", key): Entry({"schema": part.exam.data.schema}, part.state) for key, part in prepared.items()
     }
+    chosen, cls = pick_device(device), method or methods.get(jobs[0][1].method)
+
+    def work(some: list[Job], report: halves.Report) -> Entries:
+        return _train(some, [prepared[spec.split_key] for _, spec in some], chosen, report, cls)
+
     try:
         for alike in by_shape.values():
-            parts = [prepared[spec.split_key] for _, spec in alike]
-            entries |= _train(alike, parts, pick_device(device), on_step, method or methods.get(jobs[0][1].method))
+            entries |= halves.train(work, alike, chosen, on_step)
     except (MemoryError, RuntimeError) as error:
         if not isinstance(error, MemoryError | torch.OutOfMemoryError) and "can't allocate memory" not in str(error):
             raise

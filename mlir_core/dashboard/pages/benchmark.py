@@ -110,14 +110,11 @@ def _side_by_side(c: choices.Choices, options: dict[str, Any]) -> None:
         "the other view."
     )
     for metric in visible(METRICS, c.hide) if found else []:
-        summaries = {name: _summary(result, metric) for name, result in found.items()}
-        table = pd.DataFrame(
-            {name: summary.set_index(summary.columns[0])["Average"] for name, summary in summaries.items()}
-        )
+        table = pd.DataFrame({name: result.averages(metric) for name, result in found.items()})
         st.markdown(f"**{TITLES[metric]}**")
         show.table(
             f"{metric}-{options['rule']}",
-            table.reset_index(),
+            table.rename_axis(f"Method ({options['rule']} rule)").reset_index(),
             "The mean over held-out domains ± its standard error over trials.",
             FORMATS,
         )
