@@ -109,6 +109,7 @@ def test_the_opening_page_needs_no_slow_import(gallery):
 
 def test_a_setting_outside_the_gallery_says_how_to_get_the_data(page, gallery):
     assert "precomputed" in words(page("compare", data="pacs"))
+    assert "precomputed" in words(page("benchmark", table="sets"))
     assert "mlir-dg download pacs" in words(page("compare", data="pacs", alpha=0.7))
 
 

@@ -108,6 +108,8 @@ def _side_by_side(c: choices.Choices, options: dict[str, Any]) -> None:
     st.caption(
         "Every data set on which this benchmark is finished. To add one, choose it in the sidebar and run it in "
         "the other view."
+        + " :gray-badge[precomputed]"
+        * any(result.table["precomputed"].any() for result in found.values())
     )
     for metric in visible(METRICS, c.hide) if found else []:
         table = pd.DataFrame({name: result.averages(metric) for name, result in found.items()})
