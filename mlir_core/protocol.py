@@ -130,18 +130,18 @@ class Benchmark:
         trials = scale * self.table.pivot(index=["method", "trial"], columns="target", values=metric).astype(float)
         trials = trials[list(dict.fromkeys(self.table["target"]))]
         against = "erm" in set(self.table["method"]) and statistics.paired(self.table, [metric], "erm", "trial")
-        rows = {}
+        rows, averages = {}, self.averages(metric)
         for method in dict.fromkeys(self.table["method"]):
-            own = trials.loc[method]
+            own, title = trials.loc[method], methods.get(method).title
             worst = (own.mean() if "accuracy" in metric else -own.mean()).fillna(-np.inf).idxmin()
-            columns = [*own.items(), ("Average", own.mean(axis=1, skipna=False)), ("Worst domain", own[worst])]
-            row = {name: plus_minus(values.mean(), values.sem(), digits) for name, values in columns}
+            row = {name: plus_minus(values.mean(), values.sem(), digits) for name, values in own.items()}
+            row |= {"Average": averages[title], "Worst domain": row[worst]}
             for pair in [] if against is False else against[against["method"] == method].itertuples():
                 span = (
                     "" if np.isnan(pair.low) else f" [{scale * pair.low:+.{digits}f}, {scale * pair.high:+.{digits}f}]"
                 )
                 row |= {"Against ERM [95%]": f"{scale * pair.difference:+z.{digits}f}{span}", "Finding": pair.finding}
-            rows[methods.get(method).title] = row
+            rows[title] = row
         return pd.DataFrame(rows).T.fillna("").rename_axis(f"Method ({self.selection} rule)").reset_index()
 
     def __repr__(self) -> str:

@@ -34,6 +34,8 @@ def test_a_stored_benchmark_table_is_what_its_runs_give(data, rule, gallery, mon
     stored, afresh = scoreboard.find(card, options), mlir.benchmark(data, method=options["method"], selection=rule)
     pd.testing.assert_frame_equal(stored.table, afresh.table)
     assert list(stored.averages().values()) == afresh.summary()["Average"].tolist()
+    trials = 100 * afresh.table.query("method == 'erm'").groupby("trial")["target_accuracy"].mean()
+    assert stored.averages()["ERM"] == f"{trials.mean():.1f} ± {trials.std() / 3**0.5:.1f}"
     assert stored.chosen == afresh.chosen and scoreboard.find(card, options | {"draws": 19}) is None
     monkeypatch.setattr(planning, "ENGINE", planning.ENGINE + 1)
     assert scoreboard.find(card, options) is None
