@@ -185,9 +185,12 @@ def inspect(data: Data, domain_column: Column = None, label_column: Column = Non
     import pandas as pd
 
     from mlir_core import loading
+    from mlir_core.data import catalog
 
-    card = loading.preview(loading.Origin(data, "", domain_column, label_column, _list(ignore) or [])).card
-    print(pd.DataFrame(card.counts, card.domain_names, card.class_names), *card.notes, sep="\n")
+    origin = loading.Origin(data, domain_column=domain_column, label_column=label_column, ignore=_list(ignore) or [])
+    card = loading.preview(origin).card
+    remarks = filter(None, [*card.notes, catalog.credit(origin.name)])
+    print(pd.DataFrame(card.counts, card.domain_names, card.class_names), *remarks, sep="\n")
 
 
 @cli.command("methods")

@@ -7,13 +7,22 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from mlir_core import loading, planning, progress, protocol, runcache
+from mlir_core import loading, planning, progress, protocol, reading_time, runcache, training_time
+from mlir_core.data import tables
 from mlir_core.data.domains import Card, Domains
 from mlir_core.errors import InputError
 from mlir_core.results import Results, Run, Spec
 from mlir_core.store import Entry
 
 Data = Domains | loading.Origin | str | Path
+
+
+def _announce_reading(origin: loading.Origin) -> None:
+    """Say how long new images will take. A table is not parsed just to learn whether it lists any."""
+    if loading.at_hand(origin) or origin.path.suffix.lower() in tables.SUFFIXES:
+        return
+    if (reading := reading_time.estimate(origin)).images:
+        print(f"{reading.describe(1 / training_time.TWO_CORES)}.", file=sys.stderr)
 
 
 class Opened:
@@ -26,12 +35,15 @@ class Opened:
             from mlir_core.training.runs import pick_device
 
             pick_device(device)
-        named = isinstance(self.source, loading.Origin) and (self.source.absent or self.source.name in loading.BUILT_IN)
-        known = loading.describe(self.source) if isinstance(self.source, loading.Origin) and named else None
+        known = None
+        if isinstance(origin := self.source, loading.Origin):
+            named = origin.absent or origin.shipped_features or origin.name in loading.BUILT_IN
+            known = loading.describe(origin) if named else None
         self.card: Card = known or self.rows().card
 
     def rows(self) -> Domains:
         if isinstance(self.source, loading.Origin):
+            _announce_reading(self.source)
             self.source = loading.open_origin(self.source, self.device)
         if not isinstance(self.source, Domains):
             raise InputError(
@@ -53,6 +65,8 @@ class Opened:
             )
         if todo:
             runcache.ensure([(self.rows(), spec) for spec in todo], analysis, self.device, self.scheduler)
+        if analysis:
+            planning.warn_of([runcache.repeat_note(specs, analysis)])
 
 
 def sweep(
@@ -110,12 +124,12 @@ def benchmark(
     )
     planning.warn_of(planning.caveats(search.specs))
     opened.finish(search.specs, None, announce=True)
-    for _ in range(3):  # probing a gallery run retrains it, which can change the choice
-        opened.finish(search.result().chosen, runcache.PROBE)
+    opened.finish(search.result().chosen, runcache.PROBE)
     return search.result()
 
 
 def analyse(data: Domains, runs: Sequence[Run], analysis: runcache.Analysis) -> list[Entry]:
     """An analysis of each run, such as `runcache.GEOMETRY` or `runcache.projection("tsne", 30)`."""
     runcache.ensure([(data, run.spec) for run in runs], analysis)
+    planning.warn_of([runcache.repeat_note([run.spec for run in runs], analysis)])
     return [entry for run in runs if (entry := runcache.find(run.spec, analysis))]

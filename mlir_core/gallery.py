@@ -14,12 +14,12 @@ import pandas as pd
 
 from mlir_core import loading, methods, planning, protocol, runcache, scoreboard, store
 from mlir_core.brain import study
-from mlir_core.data import backbones, builtin
+from mlir_core.data import backbones, builtin, catalog
 from mlir_core.data.domains import Domains
 from mlir_core.errors import InputError
 from mlir_core.loading import Origin
 from mlir_core.results import Spec
-from mlir_core.runcache import FRAMES, GEOMETRY, PROBE, UNWEIGHTED_PROBE, Analysis
+from mlir_core.runcache import FRAMES, GEOMETRY, INPUT_PROBE, PROBE, UNWEIGHTED_PROBE, Analysis
 from mlir_core.teaching.lessons import LESSONS
 from mlir_core.teaching.scenes import WATCHED_STEP, Scene
 
@@ -45,7 +45,8 @@ class Pack:
         for analysis in analyses or [None]:
             runcache.ensure([(data, spec) for spec in specs], analysis, self.device)
         for spec in specs:
-            for address in [("runs", spec.key), *(analysis.address(spec) for analysis in analyses)]:
+            addresses = [one.address(spec.repeat if runcache.repeated([spec], one) else spec) for one in analyses]
+            for address in [("runs", spec.key), *addresses]:
                 self.entries[address] = store.require(*address).to_bytes()
 
     def sweep(self, data: Domains, *analyses: Analysis, **options: Any) -> list[Spec]:
@@ -62,7 +63,9 @@ class Pack:
         self.sweep(data, PROBE, UNWEIGHTED_PROBE)
         first = self.sweep(data, GEOMETRY, target=target, seeds=1)
         self.pictures(data, first)
-        self.pictures(data, [spec for spec in first if spec.method == "erm"], inputs=True)
+        before = [spec for spec in first if spec.method == "erm"]
+        self.pictures(data, before, inputs=True)
+        self.add(data, before, INPUT_PROBE)
 
     def benchmark(self, data: Domains, names: list[str]) -> None:
         for rule in ("source", "oracle"):
@@ -75,6 +78,8 @@ class Pack:
 
 
 def _built_in(pack: Pack) -> None:
+    for name in catalog.SHIPPED:
+        pack.open(Origin(name))
     for name in builtin.ABOUT:
         data = pack.open(Origin(name))
         pack.opening_views(data, data.card.domain_names[-1])

@@ -14,14 +14,14 @@ from mlir_core.errors import InputError
 
 # Pruning touches these folders alone, so MLIR_CACHE can be a folder that holds other things too.
 PARTS = {
-    "runs": ["runs", "probe", "geometry", "projection", "frames", "explanations", "benchmarks"],
+    "runs": ["runs", "probe", "geometry", "projection", "inputs", "frames", "step", "explanations", "benchmarks"],
     "weights": ["weights", "embeddings", "preprocessing", "unfinished"],
     "features": ["features", "scans", "cards", "checked-images", "unpacked"],
     "uploads": ["uploads"],
 }
 ABOUT = {
     "runs": "accuracies, curves and pictures",
-    "weights": "weights and embeddings; a run is retrained if they are needed again",
+    "weights": "weights and embeddings; if they are needed again, a repeat of the run is trained",
     "features": "what was extracted from images, scans and zips",
     "uploads": "files uploaded on the Data page",
 }
@@ -44,7 +44,8 @@ def prune(parts: Sequence[str], older_than_days: float = 0) -> int:
     freed, cutoff = 0, time.time() - 86_400 * older_than_days
     for item in [item for part in parts for kind in PARTS[part] for item in (store.folder() / kind).glob("*")]:
         statuses = [file.stat() for file in (item.rglob("*") if item.is_dir() else [item]) if file.is_file()]
-        if all(status.st_mtime <= cutoff for status in statuses):  # a folder goes whole or not at all
+        old = all(status.st_mtime <= cutoff for status in statuses)  # a folder goes whole or not at all
+        if old or item.parent.name == "cards":  # a card vouches for features that may be older than it is
             freed += sum(status.st_size for status in statuses)
             shutil.rmtree(item) if item.is_dir() else item.unlink()
     return freed

@@ -10,13 +10,20 @@ from typing import Any
 
 from mlir_core import store
 from mlir_core.brain import abide, simulated
-from mlir_core.data import archives, backbones, builtin, catalog, images, readers, tables
+from mlir_core.data import archives, backbones, builtin, catalog, images, mnist, pacs, readers, tables
 from mlir_core.data.domains import Card, Domains
 from mlir_core.errors import CacheError, InputError
 from mlir_core.finetune.recipe import for_finetuning
 
 READERS = 1  # raise it when a file would be read differently
-BUILT_IN = [*builtin.PLANES, "digits", "brains"]
+BUILT_IN = [*builtin.PLANES, "digits", *catalog.SHIPPED, "brains"]
+HEART = store.SHIPPED / "heart" / "heart.csv"
+MAKERS = {
+    "digits": builtin.digits,
+    "rotated-mnist": mnist.rotated,
+    "colored-mnist": mnist.colored,
+    "brains": simulated.study,
+}
 
 
 @dataclass(frozen=True)
@@ -37,13 +44,34 @@ class Origin:
         known = catalog.known(self.data)
         if known and (known.folder.is_dir() or not Path(self.data).exists()):
             return known.name
+        if self.data.lower() in catalog.SHIPPED and Path(self.data).exists():
+            return None  # a user's own folder called heart
         return self.data.lower() if self.data.lower() in BUILT_IN else None
 
     @property
     def absent(self) -> catalog.Known | None:
-        """The public set that is meant, if it is not on this computer."""
+        """The public set that is meant, if its files are not on this computer."""
         known = catalog.KNOWN.get(self.name or "")
         return known if known and not known.folder.is_dir() else None
+
+    @property
+    def shipped_features(self) -> bool:
+        """Whether it means PACS's built-in features. They are used even if the images are here, so keys agree."""
+        return self.name == "pacs" and not (self.finetune or self.shape) and pacs.ships(self.backbone)
+
+    @property
+    def needs_download(self) -> catalog.Known | None:
+        """The public set that must be fetched before anything can be trained."""
+        return None if self.shipped_features else self.absent
+
+    @property
+    def why_download(self) -> str:
+        assert self.absent
+        if self.name != "pacs" or not pacs.FOLDER.is_dir():
+            return self.absent.how_to_get
+        wish = "Fine-tuning" if self.finetune else f"The backbone '{self.backbone}'"
+        built_in = ", ".join(filter(pacs.ships, backbones.BACKBONES))
+        return f"{wish} goes beyond PACS's built-in features ({built_in}). {self.absent.how_to_get}"
 
     @property
     def path(self) -> Path:
@@ -64,10 +92,13 @@ def read(origin: Origin) -> Domains | images.Album:
         return builtin.plane(name, **origin.shape)
     if origin.shape:
         raise InputError(f"Only the 2-D sets take {', '.join(origin.shape)}.")
-    if name in BUILT_IN:
-        return builtin.digits() if name == "digits" else simulated.study()
+    if name == "heart":
+        columns = origin.domain_column or "hospital", origin.label_column or "disease"
+        return readers.read_table(HEART, *columns, origin.ignore, confined=True)
+    if name in MAKERS:
+        return MAKERS[name]()
     if origin.absent:
-        raise InputError(origin.absent.how_to_get)
+        raise InputError(origin.why_download)
     if not origin.data.strip() or not path.exists():
         raise InputError(
             f"'{origin.data}' is not a file, a folder or one of: {', '.join([*BUILT_IN, *catalog.KNOWN])}."
@@ -80,6 +111,8 @@ def read(origin: Origin) -> Domains | images.Album:
 
 def preview(origin: Origin) -> Domains:
     """The rows' labels, domains and files, to look at. Images have no features here."""
+    if origin.shipped_features:
+        return pacs.without_features(origin.backbone, origin.path)
     found = read(origin)
     return found.data if isinstance(found, images.Album) else found
 
@@ -117,6 +150,8 @@ def _read_path(origin: Origin, path: Path, name: str) -> Domains | images.Album:
 
 def open_origin(origin: Origin, device: str | None = None) -> Domains:
     """The data, ready to train on. Its card is remembered for `describe`."""
+    if origin.shipped_features:
+        return pacs.load(origin.backbone, origin.path)
     found = read(origin)
     if isinstance(found, images.Album):
         data = (
@@ -151,10 +186,21 @@ def describe(origin: Origin) -> Card | None:
     """The data's card without reading it, if it was read before and has not changed, or is in the gallery."""
     if origin.name in builtin.PLANES:
         return open_origin(origin).card
-    entry = store.read("cards", origin.key)
-    if entry is None or entry.meta["stamp"] != _stamp(entry.meta["files"]):
-        entry = store.read_gallery("cards", origin.key)
+    if origin.shipped_features:
+        return pacs.card(origin.backbone)
+    entry = _remembered(origin) or store.read_gallery("cards", origin.key)
     return Card(**entry.meta["card"]) if entry else None
+
+
+def at_hand(origin: Origin) -> bool:
+    """Whether the data open quickly: they are built in, or were read before and any features of theirs are cached."""
+    return origin.name in BUILT_IN or origin.shipped_features or _remembered(origin) is not None
+
+
+def _remembered(origin: Origin) -> store.Entry | None:
+    """What `remember` stored, unless the files have changed since."""
+    entry = store.read("cards", origin.key)
+    return entry if entry and entry.meta["stamp"] == _stamp(entry.meta["files"]) else None
 
 
 def _stamp(files: list[str]) -> str:
@@ -175,6 +221,7 @@ def load(
     """A built-in set, a public set by name, or a path: an image folder, a zip, an `.npz`, a table or an ABIDE folder.
 
     Images pass through `backbone` once, and their features are cached; with `finetune`, the backbone trains too.
+    PACS's features for resnet18, resnet50 and dinov2-small are built in, and need no download.
     The 2-D sets take `shift`, `sources` and `seed`. `card.notes` lists anything that looks wrong with the data.
     """
     if not isinstance(data, str | Path):

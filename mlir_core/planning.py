@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from mlir_core import methods
+from mlir_core import methods, training_time
 from mlir_core.data.domains import Card
 from mlir_core.errors import InputError
 from mlir_core.methods.presets import preset as named_preset
@@ -96,22 +96,11 @@ def warn_of(notes: Iterable[str]) -> None:
 
 
 def probe_seconds(card: Card, run: Spec) -> float:
-    """The probe's work grows with the square of the number of domains."""
-    contests = len(card.domain_names) ** 2 * (run.settings["checkpoints"] + 2)
-    each = 5e-8 if len(card.class_names) == 2 else 1.3e-7
-    return each * contests * min(400, max(map(sum, card.counts))) * (len(card.class_names) + run.settings["width"])
+    return training_time.of_probe(card, run) / training_time.TWO_CORES
 
 
 def seconds(card: Card, specs: Iterable[Spec], probed: bool = True) -> float:
-    """A rough estimate for two CPU cores, from the number of passes through the embedding."""
-    total = 0.0
-    for run in specs:
-        s = run.settings
-        rows = min(len(run.sources) * s["batch"], max(512, 4 * s["batch"]))
-        passes = 1 + 0.4 * ("alpha" in s) + 0.75 * (0.4 + s["m"] if "m" in s else 0)
-        row = card.row_seconds or 3e-7 + 6e-11 * s["hidden"] * (min(card.columns, 128) + s["width"])
-        row *= (s.get("image_size", 224) / 224) ** 2
-        checkpoints, sizes = s["checkpoints"] + 2 * (s["checkpoints"] >= 8), np.sum(card.counts, 1)
-        total += row * (s["steps"] * rows * passes + 0.12 * checkpoints * sizes.sum())
-        total += probe_seconds(card, run) if probed else 0
-    return total
+    """A rough estimate for one process with two CPU cores."""
+    runs = list(specs)
+    training = sum(training_time.each(card, runs).values()) / training_time.TWO_CORES
+    return training + probed * sum(probe_seconds(card, run) for run in runs)

@@ -30,6 +30,12 @@ def bar(label: str, total: int, unit: str) -> Iterator[Callable[[float], None]]:
         yield advance
 
 
+def pulse(label: str) -> None:
+    """A sign of life from the last stage of some work, at which a listener can stop it."""
+    if listen := listener.get():
+        listen(label, 1.0)
+
+
 def duration(seconds: float) -> str:
     if seconds < 90:
         return f"{max(1, round(seconds))} s"

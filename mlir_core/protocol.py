@@ -53,7 +53,8 @@ class Search:
         domains, nested = range(len(card.domain_names)), self.rule == "leave-one-out"
         if nested and len(domains) < 4:
             raise InputError("leave-one-out holds out a source beside the target, so it needs at least four domains.")
-        planning.check_size(len(names) * len(targets) * draws * trials * (len(domains) if nested else 1))
+        source_sets = {frozenset([held, other]) for held in targets for other in (domains if nested else [held])}
+        planning.check_size(len(names) * draws * trials * len(source_sets))
         # For each method, target and trial: each draw's run, then the runs that also leave out one source.
         self.cells: dict[tuple[str, int, int], list[planning.Plan]] = {}
         for name, trial, draw in itertools.product(names, range(trials), range(draws)):
@@ -124,25 +125,39 @@ class Benchmark:
             for (name, mean), error in zip(by_method.mean().items(), by_method.sem())
         }
 
-    def summary(self, metric: str = "target_accuracy") -> pd.DataFrame:
-        """Methods × held-out domains, as mean ± standard error over trials, with the rule named in the corner."""
-        scale, digits = (100, 1) if "accuracy" in metric else (1, 2)
+    def numbers(self, metric: str = "target_accuracy") -> pd.DataFrame:
+        """The summary's figures as numbers: a row a method, and each mean with its standard error beside it."""
+        scale, rows = 100 if "accuracy" in metric else 1, []
         trials = scale * self.table.pivot(index=["method", "trial"], columns="target", values=metric).astype(float)
         trials = trials[list(dict.fromkeys(self.table["target"]))]
-        against = "erm" in set(self.table["method"]) and statistics.paired(self.table, [metric], "erm", "trial")
-        rows, averages = {}, self.averages(metric)
+        against = statistics.paired(self.table, [metric], "erm", "trial") if "erm" in trials.index else None
         for method in dict.fromkeys(self.table["method"]):
-            own, title = trials.loc[method], methods.get(method).title
-            worst = (own.mean() if "accuracy" in metric else -own.mean()).fillna(-np.inf).idxmin()
-            row = {name: plus_minus(values.mean(), values.sem(), digits) for name, values in own.items()}
-            row |= {"Average": averages[title], "Worst domain": row[worst]}
-            for pair in [] if against is False else against[against["method"] == method].itertuples():
-                span = (
-                    "" if np.isnan(pair.low) else f" [{scale * pair.low:+.{digits}f}, {scale * pair.high:+.{digits}f}]"
-                )
-                row |= {"Against ERM [95%]": f"{scale * pair.difference:+z.{digits}f}{span}", "Finding": pair.finding}
-            rows[title] = row
-        return pd.DataFrame(rows).T.fillna("").rename_axis(f"Method ({self.selection} rule)").reset_index()
+            own = trials.loc[method]
+            row: dict[str, Any] = {f"Method ({self.selection} rule)": methods.get(method).title, "Trials": len(own)}
+            for name, values in [*own.items(), ("Average", own.mean(axis=1, skipna=False))]:
+                row |= {name: values.mean(), f"{name}: standard error": values.sem()}
+            for pair in [] if against is None else against[against["method"] == method].itertuples():
+                row |= {"Against ERM": scale * pair.difference, "95% low": scale * pair.low}
+                row |= {"95% high": scale * pair.high, "Finding": pair.finding}
+            rows.append(row)
+        return pd.DataFrame(rows)
+
+    def summary(self, metric: str = "target_accuracy") -> pd.DataFrame:
+        """Methods × held-out domains, as mean ± standard error over trials, with the rule named in the corner."""
+        digits, worse = (1, 1) if "accuracy" in metric else (2, -1)
+        numbers, targets, rows = self.numbers(metric), list(dict.fromkeys(self.table["target"])), []
+        for _, own in numbers.iterrows():
+            row = {numbers.columns[0]: own.iloc[0]}
+            row |= {
+                name: plus_minus(own[name], own[f"{name}: standard error"], digits) for name in [*targets, "Average"]
+            }
+            row["Worst domain"] = row[(worse * own[targets].astype(float)).fillna(-np.inf).idxmin()]
+            if isinstance(own.get("Finding"), str):
+                low, high = own["95% low"], own["95% high"]
+                span = "" if np.isnan(low) else f" [{low:+.{digits}f}, {high:+.{digits}f}]"
+                row |= {"Against ERM [95%]": f"{own['Against ERM']:+z.{digits}f}{span}", "Finding": own["Finding"]}
+            rows.append(row)
+        return pd.DataFrame(rows).fillna("")
 
     def __repr__(self) -> str:
         return self.summary().to_string(index=False) if len(self.table) else "<no finished runs>"

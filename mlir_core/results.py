@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 from typing import Any
@@ -42,6 +42,11 @@ class Spec:
         """Runs that agree in this share their rows and their preprocessing."""
         return store.digest(self.data, self.sources, self.seed, self.version.partition("/")[0])
 
+    @cached_property
+    def repeat(self) -> Spec:
+        """The same run, trained again under a key of its own. Training is chaotic, so its figures differ a little."""
+        return replace(self, version=f"{self.version}/repeat")
+
 
 @dataclass(frozen=True)
 class Run:
@@ -60,6 +65,7 @@ class Run:
     meta_test: int | None = None  # the step at which meta-test starts
     precomputed: bool = False
     variant: str = ""  # what sets it apart from other runs of its method in a figure, such as "fine-tuned"
+    probed_repeat: bool = False  # whether `discrepancy` was measured on the run's repeat, for want of its weights
 
     def whole_accuracy(self, domain: int) -> np.ndarray:
         return np.nansum(self.accuracy[:, domain] * self.sizes[domain], axis=1) / self.sizes[domain].sum()
@@ -68,14 +74,11 @@ class Run:
     def curves(self) -> dict[str, np.ndarray]:
         """Each metric at each checkpoint; NaN for a run that diverged."""
         sources, count = self.spec.sources, len(self.domains)
-        matrix = np.full((len(self.steps), count, count), np.nan) if self.discrepancy is None else self.discrepancy
-        cells = matrix.reshape(len(self.steps), -1)
+        matrices = np.full((len(self.steps), count, count), np.nan) if self.discrepancy is None else self.discrepancy
         curves = {
             "source_accuracy": known_mean(self.accuracy[..., 1].take(sources, 1)),
             "target_accuracy": self.whole_accuracy(self.target),
-            "source_discrepancy": known_mean(cells.take([a * count + b for a, b in combinations(sources, 2)], 1)),
-            "target_discrepancy": known_mean(matrix[:, self.target].take(sources, 1)),
-            "noise_floor": known_mean(matrix.diagonal(0, 1, 2).take(sources, 1)),
+            **discrepancies(matrices, sources, self.target),
         }
         return curves if self.status == "ok" else dict.fromkeys(curves, np.full(len(self.steps), np.nan))
 
@@ -102,6 +105,7 @@ class Results:
         varied = sorted({name for (_, name), values in seen.items() if len(values) > 1} - {"alpha", "gamma"})
         table = pd.DataFrame(
             run.identity
+            | self._remarks(run)
             | {name: run.spec.settings.get(name) for name in varied}
             | {name: float(curve[-1]) for name, curve in run.curves.items()}
             | {"target_auc": float(run.auc[run.target]), "precomputed": run.precomputed}
@@ -113,13 +117,31 @@ class Results:
     def curves(self) -> pd.DataFrame:
         """A row for each checkpoint of each run."""
         return pd.DataFrame(
-            run.identity | {"step": step} | {name: curve[k] for name, curve in run.curves.items()}
+            run.identity | self._remarks(run) | {"step": step} | {name: curve[k] for name, curve in run.curves.items()}
             for run in self.runs
             for k, step in enumerate(run.steps)
         )
 
+    @cached_property
+    def _remarked(self) -> list[str]:
+        return [name for name in ("variant", "probed_repeat") if any(getattr(run, name) for run in self.runs)]
+
+    def _remarks(self, run: Run) -> dict[str, Any]:
+        """The columns that appear only if they apply to some run."""
+        return {name: getattr(run, name) for name in self._remarked}
+
     def __repr__(self) -> str:
         return f"<Results of {len(self.runs)} runs: see .table, .curves and .runs>"
+
+
+def discrepancies(matrices: np.ndarray, sources: list[int], target: int) -> dict[str, np.ndarray]:
+    """The means that sum up each of the matrices [checkpoints, domains, domains]."""
+    count, cells = matrices.shape[1], matrices.reshape(len(matrices), -1)
+    return {
+        "source_discrepancy": known_mean(cells.take([a * count + b for a, b in combinations(sources, 2)], 1)),
+        "target_discrepancy": known_mean(matrices[:, target].take(sources, 1)),
+        "noise_floor": known_mean(matrices.diagonal(0, 1, 2).take(sources, 1)),
+    }
 
 
 def known_mean(values: np.ndarray) -> np.ndarray:

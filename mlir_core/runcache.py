@@ -2,6 +2,9 @@
 
 An *analysis* is a module with a VERSION and `compute(jobs, device, **options)`, such as `analysis.probe`.
 It is keyed apart from training, so improving one retrains nothing.
+
+Looking never changes a number: what is stored under a key is never replaced. The gallery holds no weights, and a user
+may prune theirs. An analysis that needs them is then made of the run's *repeat*, which has a key of its own.
 """
 
 from __future__ import annotations
@@ -25,15 +28,20 @@ class Analysis:
     module: str
     options: dict[str, Any] = field(default_factory=dict)
 
+    @property
+    def kind(self) -> str:
+        return self.module.rpartition(".")[2]
+
     def address(self, spec: Spec) -> tuple[str, str]:
         """Its kind and key in the store."""
-        return self.module.rpartition(".")[2], store.digest(spec.key, import_module(self.module).VERSION, self.options)
+        return self.kind, store.digest(spec.key, import_module(self.module).VERSION, self.options)
 
 
 PROBE = Analysis("mlir_core.analysis.probe")
 UNWEIGHTED_PROBE = Analysis("mlir_core.analysis.probe", {"weighted": False})
 GEOMETRY = Analysis("mlir_core.analysis.geometry")
 FRAMES = Analysis("mlir_core.analysis.frames")
+INPUT_PROBE = Analysis("mlir_core.analysis.inputs")
 
 
 def projection(kind: str = "tsne", perplexity: int = 30, inputs: bool = False) -> Analysis:
@@ -47,9 +55,35 @@ def one_step(step: int) -> Analysis:
 
 
 def find(spec: Spec, analysis: Analysis | None = None) -> Entry | None:
-    """A run's record or one of its analyses. Both come from the user's cache if the run is there, else the gallery."""
+    """A run's record, or an analysis of it or else of its repeat."""
+    return _of_run(spec, analysis) or (_of_repeat(spec, analysis) if analysis else None)
+
+
+def _of_run(spec: Spec, analysis: Analysis | None) -> Entry | None:
+    """A record and its analyses come from the user's cache if the run is there, and otherwise from the gallery."""
     read = store.read if store.holds("runs", spec.key) else store.read_gallery
     return read(*(analysis.address(spec) if analysis else ("runs", spec.key)))
+
+
+def _of_repeat(spec: Spec, analysis: Analysis) -> Entry | None:
+    address = analysis.address(spec.repeat)
+    precomputed = None if store.holds("runs", spec.key) else store.read_gallery(*address)
+    return precomputed or store.read(*address)
+
+
+def repeated(specs: Iterable[Spec], *analyses: Analysis) -> list[Spec]:
+    """The runs for which `find` gives one of these analyses of their repeat."""
+    return [spec for spec in specs if any(_of_repeat(spec, one) and not _of_run(spec, one) for one in analyses)]
+
+
+def repeat_note(specs: Iterable[Spec], *analyses: Analysis) -> str:
+    """What a user must be told if any of these analyses is of a repeat."""
+    count = len(repeated(specs, *analyses))
+    note = (
+        f"The weights of {count:,} {'run were' if count == 1 else 'runs were'} not stored, so what needed them comes "
+        "from a repeat: the same run trained again, which lands within seed noise of it. No earlier figure has changed."
+    )
+    return note if count else ""
 
 
 def missing(specs: Iterable[Spec], analysis: Analysis | None = None) -> list[Spec]:
@@ -58,10 +92,11 @@ def missing(specs: Iterable[Spec], analysis: Analysis | None = None) -> list[Spe
 
 def run(card: Card, target: int, spec: Spec, probe: Analysis | None = PROBE) -> Run | None:
     """The run, if it and the probe asked for are finished."""
-    own = store.holds("runs", spec.key)
-    read = store.read if own else store.read_gallery
-    record, measured = read("runs", spec.key), read(*probe.address(spec)) if probe else None
-    if record is None or (probe and measured is None):
+    if (record := find(spec)) is None:
+        return None
+    original = probe and _of_run(spec, probe)
+    measured = original or (probe and _of_repeat(spec, probe))
+    if probe and measured is None:
         return None
     return Run(
         spec,
@@ -75,7 +110,8 @@ def run(card: Card, target: int, spec: Spec, probe: Analysis | None = PROBE) -> 
         record["auc"],
         measured["discrepancy"] if measured else None,
         methods.get(spec.method).meta_test_start(spec.settings),
-        precomputed=not own,
+        precomputed=not store.holds("runs", spec.key),
+        probed_repeat=measured is not original,
     )
 
 
@@ -88,28 +124,50 @@ def ensure(
 ) -> None:
     """Train and analyse what is missing, storing each batch as it finishes. `weights` insists on those too."""
     unique = {spec.key: (data, spec) for data, spec in jobs}.values()
-    todo = [job for job in unique if missing([job[1]], analysis) or (weights and not _is_here(job[1]))]
+    todo = [job for job in unique if missing([job[1]], analysis) or (weights and not _is_here(with_weights(job[1])))]
     if not todo:
         return
     from mlir_core.training import runs
 
     chosen = runs.pick_device(None if scheduler else device)
+    asked_for = {key: spec for _, spec in todo for key in (spec.key, spec.repeat.key)}
+    todo = [(data, with_weights(spec)) for data, spec in todo]
     untrained = {spec.key: (data, spec) for data, spec in todo if not _is_here(spec)}
     trained = runs.in_batches([job for job in todo if job[1].key not in untrained], chosen)
+
+    def analyse(batch: list[tuple[Domains, Spec]]) -> None:
+        lacking = [(data, spec) for data, spec in batch if analysis and find(asked_for[spec.key], analysis) is None]
+        if analysis and lacking:
+            entries = import_module(analysis.module).compute(lacking, chosen, **analysis.options)
+            for (_, spec), entry in zip(lacking, entries):
+                store.write(*analysis.address(spec), entry)
+
     with progress.bar("Training", len(todo), "run") as advance:
         for batch in trained:
-            _analyse(batch, analysis, chosen)
+            analyse(batch)
             advance(len(batch))
         for batch, entries in _train(list(untrained.values()), device, scheduler, advance):
-            for (kind, key), entry in entries.items():
-                if kind == "runs":
-                    store.remove("unfinished", key)
-                if kind != "preprocessing" or store.read(kind, key) is None:  # runs share it, and may be reading it
-                    store.write(kind, key, entry)
+            _store(batch, entries)
             for data, spec in batch:
-                if data.card.kind == "images":
+                if data.card.kind == "images" and spec == asked_for[spec.key]:
                     store.write(f"runs/listed/{spec.data}", spec.key, Entry({"specs": [asdict(spec)]}))
-            _analyse(batch, analysis, chosen)
+            analyse(batch)
+
+
+def _store(batch: list[tuple[Domains, Spec]], entries: dict[tuple[str, str], Entry]) -> None:
+    """Write a trained batch, but for the runs that another process has finished in the meantime."""
+    finished = {spec.key for _, spec in batch if _is_here(spec)}
+    for (kind, key), entry in entries.items():
+        if kind == "runs":
+            store.remove("unfinished", key)
+        in_use = kind == "preprocessing" and store.read(kind, key)  # runs share it, and may be reading it
+        if key not in finished and not in_use:
+            store.write(kind, key, entry)
+
+
+def with_weights(spec: Spec) -> Spec:
+    """The run whose weights stand for this one's: itself, or its repeat if it is finished and they are not stored."""
+    return spec if _is_here(spec) or find(spec) is None else spec.repeat
 
 
 def listed(card: Card) -> list[Spec]:
@@ -138,9 +196,3 @@ def _train(jobs: list[Any], device: str | None, scheduler: str | None, advance: 
     if scheduler and batches:
         return cluster.train(batches, scheduler, device, advance)
     return ((batch, runs.train(batch, device, advance)) for batch in batches)
-
-
-def _analyse(jobs: list[tuple[Domains, Spec]], analysis: Analysis | None, device: Any) -> None:
-    if analysis:
-        for (_, spec), entry in zip(jobs, import_module(analysis.module).compute(jobs, device, **analysis.options)):
-            store.write(*analysis.address(spec), entry)

@@ -26,6 +26,7 @@ PACKAGE = Path(__file__).parent
 INSTALLED = (PACKAGE / "bundled").is_dir()
 BUNDLE = PACKAGE / "bundled" if INSTALLED else PACKAGE.parent  # holds the gallery, notebooks and server settings
 GALLERY = BUNDLE / "cache" / "gallery"
+SHIPPED = BUNDLE / "cache" / "shipped"  # real data, each set in a folder with its credit and terms
 
 log = logging.getLogger("mlir_core")
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mlir_core import store
+from mlir_core import runcache, store
 from mlir_core.data import backbones, images, preprocessing, tables
 from mlir_core.data.domains import Card
 from mlir_core.errors import InputError
@@ -88,7 +88,8 @@ def load_model(file: str | Path) -> TrainedModel:
 
 
 def of_run(card: Card, spec: Spec) -> TrainedModel | None:
-    """A run's model, if its weights are in the user's cache."""
+    """A run's model or else its repeat's, if the weights are in the user's cache."""
+    spec = runcache.with_weights(spec)
     weights, state = store.read("weights", spec.key), store.read("preprocessing", spec.split_key)
     if weights is None or state is None:
         return None

@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -64,12 +65,17 @@ def image_folder(tmp_path):
 
 
 @pytest.fixture
-def page():
+def page(monkeypatch):
     """Open a dashboard page in Streamlit's test runner, and wait for its background work."""
     import time
 
     import streamlit as st
     from streamlit.testing.v1 import AppTest
+
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])  # Streamlit replaces it, which breaks spawn
+    # Each AppTest would search every installed package for components, which takes longer than a page does.
+    search = "streamlit.components.v2.component_manager.BidiComponentManager.discover_and_register_components"
+    monkeypatch.setattr(search, lambda *arguments, **options: None)
 
     def script(name):
         from importlib import import_module
@@ -78,12 +84,14 @@ def page():
 
         main.serve(import_module(f"mlir_core.dashboard.pages.{name}").page)
 
-    def open_page(name, **query):
+    def open_page(name, wait=True, fresh=False, **query):
+        if fresh:  # as after a restart
+            st.cache_resource.clear()
         app = AppTest.from_function(script, args=(name,), default_timeout=120)
         app.query_params.update({key: str(value) for key, value in query.items()})
         for _ in range(600):
             assert not app.run().exception
-            if not app.get("progress"):
+            if not (wait and app.get("progress")):
                 return app
             time.sleep(0.3)
         pytest.fail("the page's work never finished")

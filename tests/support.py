@@ -1,4 +1,4 @@
-"""Small problems in float64, and plain statements of the model for tests to compare with."""
+"""Small problems in float64, and plain statements of the model for tests to compare with; and reading a page."""
 
 import numpy as np
 import torch
@@ -72,3 +72,12 @@ def assert_same(first, second, tolerance=1e-9):
     assert first.keys() == second.keys()
     for name in first:
         torch.testing.assert_close(first[name].detach(), second[name].detach(), rtol=0, atol=tolerance, msg=name)
+
+
+def words(app):
+    elements = [*app.markdown, *app.caption, *app.info, *app.warning, *app.error, *app.success]
+    return "\n".join(element.value for element in elements)
+
+
+def charts(app):
+    return [chart.proto.spec for chart in app.get("plotly_chart")]

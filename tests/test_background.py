@@ -1,15 +1,20 @@
 import time
+from dataclasses import asdict, replace
 
+import pandas as pd
 import pytest
+from support import words
 
-from mlir_core import loading, planning, runcache
-from mlir_core.background.scheduler import Lane, Scheduler, Task
+from mlir_core import loading, planning, reading_time, runcache, store
+from mlir_core.background import worker
+from mlir_core.background.scheduler import SHORT, Lane, Scheduler, Task
 from mlir_core.loading import Origin
 
 
 def tasks(origin, seconds=0.1, **options):
+    card = loading.describe(origin) or loading.open_origin(origin).card
     plan = planning.sweep(
-        loading.describe(origin), **{"target": "D", "method": "erm", "seeds": 1, "steps": 10, **options}
+        card, **{"target": card.domain_names[-1], "method": "erm", "seeds": 1, "steps": 10, **options}
     )
     return [Task("run", origin, spec, runcache.PROBE, seconds) for _, spec in plan]
 
@@ -66,3 +71,96 @@ def test_a_problem_is_reported_and_a_dead_worker_is_replaced(queue):
     queue.request("viewer", good)
     until(lambda: not queue.tickets)
     assert runcache.find(good[0].spec)
+
+
+def endless(origin, seconds):
+    return tasks(origin, seconds, method="bilevel", steps=20_000, m=100)
+
+
+def test_cancel_stops_a_short_request_on_both_workers_and_keeps_them_warm(queue):
+    both = endless(Origin("moons"), 5) + endless(Origin("heart"), 5)
+    queue.request("lecturer", both)
+    until(lambda: queue.short.label == queue.long.label == "Training")
+    workers = queue.short.process, queue.long.process
+    queue.withdraw("lecturer")
+    until(lambda: not queue.tickets)
+    assert len(runcache.missing(task.spec for task in both)) == 2 and not queue.problems
+    assert [process.poll() for process in workers] == [None, None]
+
+
+def test_both_workers_train_a_long_request_until_a_short_one_comes(queue):
+    long = [task for name in ("moons", "offset", "shortcut") for task in endless(Origin(name), 12)]
+    queue.request("lecturer", long)
+    until(lambda: queue.short.label == queue.long.label == "Training")
+    queue.request("student", short := tasks(Origin("moons")))
+    until(lambda: not queue.waiting(short))
+    assert runcache.find(short[0].spec) and len(queue.waiting(long)) == 3 and not queue.problems
+
+
+def test_what_is_asked_for_again_while_it_stops_is_finished(queue):
+    wanted = tasks(Origin("moons"), steps=2000)
+    queue.request("viewer", wanted)
+    until(lambda: queue.batches)
+    with queue.changed:  # the worker has stopped, and its lane is waiting to hand the tickets back
+        queue.cancel("viewer")
+        until(lambda: queue.short.stopped or queue.long.stopped)
+        queue.request("viewer", wanted)
+    until(lambda: not queue.tickets)
+    assert runcache.find(wanted[0].spec, runcache.PROBE) and len(queue.batches) == 2
+
+
+def test_extraction_keeps_to_one_worker_and_can_be_cancelled(queue, image_folder, tiny_backbone):
+    slow = [Task("extract", Origin(str(image_folder), tiny_backbone, ignore=[name])) for name in "ab"]
+    queue.request("researcher", slow)
+    until(lambda: queue.long.batch)
+    assert not queue.short.batch and len(queue.long.batch) == 1
+    queue.cancel("researcher")
+    until(lambda: not queue.tickets)
+    assert not queue.problems and not any(loading.at_hand(task.origin) for task in slow)
+
+
+def test_a_split_that_was_prepared_ahead_gives_the_same_run(monkeypatch, tmp_path):
+    from mlir_core.training import runs
+
+    monkeypatch.setattr(runs, "ready", {})
+    task = tasks(Origin("pacs", "resnet18"))[0]
+    worker.perform([asdict(task)], {})
+    plain = runcache.find(task.spec).to_bytes()
+    monkeypatch.setenv("MLIR_CACHE", str(tmp_path / "other"))
+    worker.perform([asdict(replace(task, action="prepare"))], {})
+    monkeypatch.setattr(runs, "prepare", None)
+    worker.perform([asdict(task)], {})
+    assert runcache.find(task.spec).to_bytes() == plain
+
+
+def test_start_and_cancel_on_the_sweep_page(page):
+    from mlir_core.dashboard import work
+
+    def press(label):
+        next(button for button in app.button if button.label == label).click().run()
+
+    app = page("sweep", alphas="1,2", gammas="1,2", methods="bilevel", seeds=3)
+    press("Start")
+    queue = work.scheduler()
+    assert sum(ticket.task.seconds for ticket in queue.tickets.values()) < SHORT
+    until(lambda: "Training" in (queue.short.label, queue.long.label))
+    press("Cancel")
+    until(lambda: not queue.tickets)
+    assert not store.keys("probe") and "12 runs to train" in words(app.run())
+
+
+def test_an_estimate_counts_the_images_that_are_left_to_extract(image_folder, page, tiny_backbone, monkeypatch):
+    origin = Origin(str(image_folder), "resnet50")
+    whole = reading_time.estimate(origin)
+    assert (whole.images, whole.new_images) == (48, 48) and whole.seconds > 48 * reading_time.AN_IMAGE["resnet50"]
+    assert reading_time.estimate(replace(origin, backbone="no/such-model")).guessed
+    listed = pd.DataFrame([(*file.parts[-3:-1], file) for file in image_folder.glob("*/cat/*")])
+    listed.to_csv(table := image_folder.parent / "list.csv", header=["site", "label", "file"], index=False)
+    assert reading_time.estimate(Origin(str(table))).new_images == 24
+
+    loading.load(image_folder, tiny_backbone)
+    assert reading_time.estimate(replace(origin, backbone=tiny_backbone)).new_images == 0
+    monkeypatch.setitem(reading_time.AN_IMAGE, "resnet50", 10)
+    app = page("compare", data=image_folder)
+    assert "Reading 48 images and extracting the features of 48, about 8 min" in words(app)
+    assert [button.label for button in app.button] == ["Start"]

@@ -46,11 +46,11 @@ def tab():
         assert not tab.get_by_test_id("stException").count()
 
 
-def click_point(tab, trace, number):
+def click_point(tab, trace, number, offset=(0, 0)):
     point = tab.locator(".js-plotly-plot").first.locator(trace).locator(".point").nth(number)
     for _ in range(5):  # the figure may still be settling
         before, box = tab.url, point.bounding_box()
-        tab.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, steps=3)
+        tab.mouse.move(box["x"] + box["width"] / 2 + offset[0], box["y"] + box["height"] / 2 + offset[1], steps=3)
         tab.wait_for_timeout(400)
         tab.mouse.down()
         tab.mouse.up()
@@ -96,6 +96,59 @@ def test_a_sweep_cell_opens_in_other_pages_and_a_copied_link_reopens_it(site, ta
     with other.expect_download() as download:
         other.get_by_role("button", name="Every run").click()
     assert set(pd.read_csv(download.value.path())["alpha"].dropna()) == {3}
+
+
+def test_a_cell_takes_a_click_in_its_corner_and_links_keep_the_view_in_a_new_tab(site, tab):
+    tab.goto(f"{site}/sweep?data=pacs&hide=1")
+    cells = tab.locator(".subplot.xy .trace.scatter .point")
+    first, diagonal = cells.nth(0).bounding_box(), cells.nth(8).bounding_box()
+    click_point(tab, ".subplot.xy .trace.scatter", 2 * 7 + 5, [0.44 * (diagonal[k] - first[k]) for k in "xy"])
+    expect(tab.get_by_text("Selected: α = 3, γ = 0.1.")).to_be_visible()
+    for where in ("stPageLink-NavLink", "stTopNavLink"):
+        link = tab.get_by_test_id(where).filter(has_text="Compare").locator("visible=true").last
+        link.hover()
+        other = tab.context.browser.new_page()
+        other.goto(link.evaluate("link => link.href"))
+        expect(other.get_by_text("pacs · resnet50 · held out: sketch · α = 3, γ = 0.1")).to_be_visible()
+        expect(other.locator(".annotation-text")).to_have_text(["Source–source discrepancy", "Source accuracy"])
+
+
+OVERLAPS = """() => {
+  const texts = [...document.querySelector('.js-plotly-plot').querySelectorAll('text')].filter(t => t.textContent);
+  const boxes = texts.map(text => [text.textContent, text.getBoundingClientRect()]);
+  const meet = (a, b) => Math.min(a.right, b.right) - Math.max(a.left, b.left) > 1
+                      && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 1;
+  return boxes.flatMap(([name, a], k) =>
+    boxes.slice(0, k).filter(([, b]) => meet(a, b)).map(([other]) => [name, other]));
+}"""
+FINE = "0,0.001,0.0025,0.01,0.02,0.05,0.1,0.2,0.3,0.5,1,2,3,5,10"
+
+
+@pytest.mark.parametrize(
+    "view",
+    [
+        "sweep?data=pacs",
+        f"sweep?alphas={FINE}&gammas={FINE}",
+        "geometry?data=pacs&backbone=resnet18",
+        "features?data=pacs",
+        "features?data=pacs&colour=domain",
+    ],
+)
+def test_no_labels_overlap(view, site, tab):
+    tab.goto(f"{site}/{view}")
+    expect(tab.locator(".js-plotly-plot .annotation-text").first).to_be_visible()
+    tab.wait_for_timeout(1500)
+    assert tab.evaluate(OVERLAPS) == []
+
+
+def test_the_main_job_on_pacs_needs_no_download(site, tab):
+    tab.goto(f"{site}/compare?data=pacs&alpha=0.7&gamma=2&seeds=2")
+    expect(tab.get_by_text("Target accuracy:")).to_be_visible()
+    tab.get_by_test_id("stTopNavLink").filter(has_text="Features").locator("visible=true").last.click()
+    expect(tab.locator(".annotation-text").nth(3)).to_contain_text("Bilevel · nearest source")
+    expect(tab.get_by_test_id("stProgress")).to_have_count(0)
+    click_point(tab, ".subplot.x2y2 .trace.scatter", 0)
+    expect(tab.get_by_text(re.compile(r"Picked: .*\.(jpg|png)", re.DOTALL))).to_be_visible()
 
 
 def test_a_picked_point_shows_its_image_and_its_neighbours(site, tab):

@@ -8,22 +8,13 @@ from xml.etree import ElementTree
 import numpy as np
 import plotly.io
 import pytest
-from support import blobs
+from support import blobs, charts, words
 
 import mlir_core as mlir
 from mlir_core import plots, scoreboard
 from mlir_core.data.domains import assemble
 from mlir_core.plots import plain
 from mlir_core.teaching.lessons import LESSONS
-
-
-def words(app):
-    elements = [*app.markdown, *app.caption, *app.info, *app.warning, *app.error, *app.success]
-    return "\n".join(element.value for element in elements)
-
-
-def charts(app):
-    return [chart.proto.spec for chart in app.get("plotly_chart")]
 
 
 def flat(value, path=""):
@@ -94,7 +85,7 @@ def test_a_users_names_stay_text_in_figures():
 def test_a_new_user_sees_it_at_once_with_no_data_and_no_training(name, query, page, gallery, empty_cache):
     app = page(name, **query)
     assert charts(app) and not app.error and not any(button.label == "Start" for button in app.button)
-    assert "not among the precomputed" not in words(app) and not (empty_cache / "runs").exists()
+    assert "not on this computer" not in words(app) and not (empty_cache / "runs").exists()
     assert max(map(len, charts(app))) < 1_000_000
 
 
@@ -107,10 +98,10 @@ def test_the_opening_page_needs_no_slow_import(gallery):
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "True"
 
 
-def test_a_setting_outside_the_gallery_says_how_to_get_the_data(page, gallery):
+def test_what_needs_the_images_says_how_to_get_them(page, gallery):
     assert "precomputed" in words(page("compare", data="pacs"))
     assert "precomputed" in words(page("benchmark", table="sets"))
-    assert "mlir-dg download pacs" in words(page("compare", data="pacs", alpha=0.7))
+    assert "mlir-dg download pacs" in words(page("compare", data="pacs", backbone="microsoft/resnet-50"))
 
 
 @pytest.mark.usefixtures("checked_by_plotly")

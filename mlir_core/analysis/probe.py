@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mlir_core import store
+from mlir_core import progress, store
 from mlir_core.data.domains import Domains, index_names
 from mlir_core.errors import InputError
 from mlir_core.lazy import torch
@@ -160,6 +160,7 @@ def matrices(runs: list[Entry], count: int, weighted: bool = True, device: str |
     for n, (pairs, ways) in itertools.product(lengths.unique().tolist(), [(a < b, 2), (a == b, 1)]):
         size = max(1, room // (n * (ways * classifier.shape[2] + classifier.shape[3])))
         for part in filter(len, ((lengths == n) & pairs & needed).nonzero().split(size)):
+            progress.pulse("Measuring")
             run, k, first, second = part.T
             directions = [first * count + second, second * count + first][:ways]  # they share their rows
             x, y, share = rows_of(0, run, k, directions[0], n)

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from importlib import import_module
-
 import numpy as np
 
 from mlir_core import store
+from mlir_core.analysis.inputs import before_training
 from mlir_core.data.domains import Domains
 from mlir_core.lazy import torch
 from mlir_core.results import Spec
@@ -23,7 +22,8 @@ def project(z: np.ndarray, is_source: np.ndarray, kind: str = "tsne", perplexity
     z = z - fitted.mean(0)
     axes = np.linalg.svd(fitted - fitted.mean(0), full_matrices=False)[2][:2]
     xy = np.pad(z @ axes.T, ((0, 0), (0, 2 - len(axes))))
-    if kind == "tsne" and len(np.unique(z.astype(np.float32), axis=0)) > 3:
+    distinct = {row.tobytes() for row in z.astype(np.float32) + 0.0}  # + 0.0 turns −0.0 into 0.0
+    if kind == "tsne" and len(distinct) > 3:
         from sklearn.manifold import TSNE
 
         start = 1e-4 * (xy / (xy.std() or 1) + 0.01 * np.random.default_rng(0).normal(size=xy.shape))
@@ -41,23 +41,39 @@ def nearest_sources(z: np.ndarray, is_source: np.ndarray) -> np.ndarray:
     return candidates[np.argsort(distance, 1)[:, : min(NEIGHBOURS, len(candidates) - 1)]]
 
 
+def wrongly_classified(view: Entry) -> np.ndarray:
+    """Which of a picture's rows the run gets wrong. None are marked in a picture that holds no guesses."""
+    return view.arrays.get("guesses", view["labels"]) != view["labels"]
+
+
+def neighbour_agreement(view: Entry, target: int) -> float:
+    """The share of a picture's target rows whose nearest source row has their class."""
+    if not view["neighbours"].size:
+        return np.nan
+    agrees = view["labels"][view["neighbours"][:, 0]] == view["labels"]
+    return float(agrees[view["domains"] == target].mean())
+
+
 def compute(
     jobs: list[tuple[Domains, Spec]], device: torch.device, kind: str, perplexity: int, inputs: bool
 ) -> list[Entry]:
-    entries = []
-    for data, spec in jobs:
-        run, count = store.require("embeddings", spec.key), len(data.card.domain_names)
-        shown = np.concatenate([np.flatnonzero(run["domains"] == k)[: min(SHOWN, MOST // count)] for k in range(count)])
-        rows, is_source, z = run["rows"][shown], np.isin(run["domains"][shown], spec.sources), run["z"][-1].T[shown]
-        if inputs:
-            state = store.require("preprocessing", spec.split_key).arrays
-            z = import_module(data.card.embedding).inputs(data, rows, state, spec.settings).flatten(1).numpy()
-        arrays = {
-            "xy": (1000 * project(z, is_source, kind, perplexity)).round().astype(np.int16),
-            "rows": rows.astype(np.int32),
-        }
-        arrays |= {"neighbours": nearest_sources(z, is_source).astype(np.int16)}
-        entries.append(
-            Entry(arrays=arrays | {name: run[name][shown].astype(np.int16) for name in ("labels", "domains")})
-        )
-    return entries
+    return [_picture(data, spec, kind, perplexity, inputs) for data, spec in jobs]
+
+
+def _picture(data: Domains, spec: Spec, kind: str, perplexity: int, inputs: bool) -> Entry:
+    run, count = store.require("embeddings", spec.key), len(data.card.domain_names)
+    shown = np.concatenate([np.flatnonzero(run["domains"] == k)[: min(SHOWN, MOST // count)] for k in range(count)])
+    rows, is_source = run["rows"][shown], np.isin(run["domains"][shown], spec.sources)
+    z = before_training(data, spec, rows) if inputs else run["z"][-1].T[shown]
+    arrays = {
+        "xy": (1000 * project(z, is_source, kind, perplexity)).round(),
+        "neighbours": nearest_sources(z, is_source),
+        "labels": run["labels"][shown],
+        "domains": run["domains"][shown],
+    }
+    if not inputs:
+        classes = np.array(store.require("weights", spec.key).meta["classes"])  # those that the sources have
+        classifier = run["classifier"][-1][classes]
+        arrays["guesses"] = classes[(z @ classifier[:, :-1].T + classifier[:, -1]).argmax(1)]
+    small = {name: values.astype(np.int16) for name, values in arrays.items()}
+    return Entry(arrays=small | {"rows": rows.astype(np.int32)})

@@ -1,4 +1,7 @@
-"""A process that is kept warm. It reads a batch of tasks a line, as JSON, and writes progress and outcomes back."""
+"""A process that is kept warm. It reads a batch of tasks a line, as JSON, and writes progress and outcomes back.
+
+After each report of progress it reads one more line, which says whether to go on.
+"""
 
 from __future__ import annotations
 
@@ -9,11 +12,16 @@ import time
 import traceback
 from typing import Any
 
-from mlir_core import loading, progress, runcache
+from mlir_core import loading, progress, runcache, store
+from mlir_core.background.scheduler import PREPARED
 from mlir_core.data import downloads
 from mlir_core.data.domains import Domains
 from mlir_core.errors import InputError
 from mlir_core.results import Spec
+
+
+class Stopped(BaseException):
+    """No one wants the batch any more. Like KeyboardInterrupt, it passes through the handlers of errors."""
 
 
 def perform(tasks: list[dict[str, Any]], recent: dict[str, Domains]) -> None:
@@ -26,13 +34,30 @@ def perform(tasks: list[dict[str, Any]], recent: dict[str, Domains]) -> None:
             continue
         wanted, data = task["spec"] and task["spec"]["data"], recent.pop(origin.key, None)
         data = recent[origin.key] = data if data and data.card.fingerprint == wanted else loading.open_origin(origin)
-        if action == "load" and loading.describe(origin) is None:
+        if action in ("load", "extract") and not (loading.at_hand(origin) and loading.describe(origin)):
             loading.remember(origin, data)  # it failed quietly before; this time the cause is reported
         while len(recent) > 2:
             recent.pop(next(iter(recent)))
         if data.card.fingerprint == wanted:  # otherwise the files have changed, and the page will ask afresh
             jobs.append((data, Spec(**task["spec"])))
-    runcache.ensure(jobs, analysis and runcache.Analysis(**analysis), weights=action == "weights")
+    if action == "prepare":
+        _prepare(*jobs[0])
+    else:
+        runcache.ensure(jobs, analysis and runcache.Analysis(**analysis), weights=action == "weights")
+
+
+def _prepare(data: Domains, spec: Spec) -> None:
+    """Get ready for runs on this split. On PACS, its principal components take as long as a run does."""
+    import sklearn.manifold  # noqa: F401  (for t-SNE)
+
+    from mlir_core.training import runs
+
+    runs.ready.pop(spec.split_key, None)
+    runs.ready[spec.split_key] = runs.prepare(data, spec)
+    if len(runs.ready) > PREPARED:
+        del runs.ready[next(iter(runs.ready))]
+    if not store.holds("preprocessing", spec.split_key):
+        store.write("preprocessing", spec.split_key, runs.ready[spec.split_key].entry)  # for the other worker
 
 
 def main() -> None:
@@ -46,24 +71,28 @@ def main() -> None:
         if time.monotonic() - last > 0.2:
             last = time.monotonic()
             print(json.dumps({"label": label, "share": share}), file=replies)
+            if sys.stdin.readline().strip() != "go on":
+                raise Stopped
 
     import mlir_core.training.runs  # noqa: F401  (the slow import, done before it is needed)
 
     progress.listener.set(tell)
     recent: dict[str, Domains] = {}
     for line in sys.stdin:
-        problem = ""
+        problem, start = "", time.monotonic()
         try:
             perform(json.loads(line), recent)
         except BrokenPipeError:
             os._exit(0)  # the server has gone; entries are written atomically, so stopping here is safe
+        except Stopped:
+            pass
         except InputError as error:
             problem = str(error)
         except Exception as error:
             traceback.print_exc()
             problem = f"An unexpected {type(error).__name__} stopped the work. The server's log has the details."
         try:
-            print(json.dumps({"problem": problem}), file=replies)
+            print(json.dumps({"problem": problem, "seconds": time.monotonic() - start}), file=replies)
         except BrokenPipeError:
             os._exit(0)
 

@@ -22,7 +22,7 @@ from mlir_core.teaching.glossary import GLOSSARY
 
 EACH = "*"
 UPLOAD = "upload:"
-TIED_TO_DATA = ["target", "point", "domain_column", "label_column", "ignore", "methods", "tuned"]
+TIED_TO_DATA = ["target", "point", "domain_column", "label_column", "ignore", "methods", "tuned", "panel"]
 
 
 @dataclass(frozen=True)
@@ -79,10 +79,12 @@ def data_selector() -> None:
     here = [name for name, known in catalog.KNOWN.items() if name in ("pacs", "abide") or known.folder.is_dir()]
     current = url.get("data") or "moons"
     options = list(dict.fromkeys([*loading.BUILT_IN, *here, *st.session_state.get("uploads", {}).values(), current]))
-    about = builtin.ABOUT.get(current, "") + " Your own data come in through More → Data."
+    about = builtin.ABOUT.get(current, "") + (catalog.SHIPPED[current].about if current in catalog.SHIPPED else "")
+    about += " Your own data come in through More → Data."
     url.bind(
         st.selectbox, "Data set", "data", current, TIED_TO_DATA, options=options, format_func=data_title, help=about
     )
+    st.session_state["credit"] = catalog.credit(Origin(current).name)  # it is shown below the page's controls
 
 
 def method_selector(card: Card, name: str) -> list[str]:
@@ -139,7 +141,9 @@ def sidebar() -> Choices:
         with right:
             gamma = url.stepped("γ", "gamma", planning.FACTORS, 1.0, help=GLOSSARY["γ"])
         hide = hide_switch()
-    return Choices(origin, card, names if target == EACH else [target], seeds, chosen, alpha, gamma, hide)
+    targets = names if target == EACH else [target]
+    work.expect(origin, (spec for _, spec in planning.sweep(card, target=targets[-1], method="erm", seeds=seeds)))
+    return Choices(origin, card, targets, seeds, chosen, alpha, gamma, hide)
 
 
 def fine_tuned(c: Choices) -> tuple[Choices, planning.Plan]:

@@ -32,12 +32,21 @@ STYLE = """<style>
 [data-testid=stSidebarHeader] {height: 2rem; margin-bottom: 0}
 [data-testid=stCaptionContainer] {opacity: 0.85}
 [data-stale=true] {opacity: 1 !important}
+:has(> .st-key-script) {position: absolute}
+[data-testid=stBottomBlockContainer] {padding: 0.5rem 2rem; border-top: 1px solid #8C8C8C80}
 .st-key-stage {position: relative}
 .st-key-stage > :has(.st-key-still) {position: absolute; z-index: 1; top: 41px; left: 50px; width: calc(100% - 70px)}
 .st-key-still img {width: 100%; height: 233px}
 .st-key-stage:has(.main-svg .point) .st-key-still, .st-key-stage:has(.st-key-still img) [data-testid=stSkeleton] {
   visibility: hidden}
 </style>"""
+# Streamlit's own navigation links carry no parameters, so a new tab would lose the view, `hide` included.
+KEEP_THE_VIEW = """<script>
+for (const type of ["pointerover", "focusin"]) document.addEventListener(type, event => {
+  const link = event.target.closest?.("a[data-testid$=NavLink], a[data-testid=stTopNavDropdownLink]");
+  if (link) link.search = location.search;
+});
+</script>"""
 
 
 def _runner(name: str) -> Callable[[], None]:
@@ -52,6 +61,8 @@ def page(name: str) -> Any:
 def main() -> None:
     st.set_page_config(page_title="mlir-dg", layout="wide", initial_sidebar_state=280)
     st.html(STYLE)
+    with st.container(key="script"):
+        st.html(KEEP_THE_VIEW, unsafe_allow_javascript=True)
     current = st.navigation({section: list(map(page, names)) for section, names in PAGES.items()}, position="top")
     try:
         serve(current.run)
@@ -81,4 +92,6 @@ def serve(draw: Callable[[], None]) -> None:
         draw()
     except InputError as error:
         st.error(markdown_text(error))
+    if credit := st.session_state.pop("credit", ""):
+        st.sidebar.caption(markdown_text(credit))
     work.end()

@@ -8,10 +8,10 @@ from typing import Any
 
 import streamlit as st
 
-from mlir_core import exports, store
+from mlir_core import exports, runcache, store
 from mlir_core.lazy import pd
 from mlir_core.plots import plain
-from mlir_core.results import Run
+from mlir_core.results import Run, Spec
 
 LABELS = {"csv": "CSV", "md": "Markdown", "tex": "LaTeX"}
 
@@ -71,12 +71,22 @@ def still(build: Callable[[], str], depends_on: Any, about: str) -> Any:
     return stage
 
 
-def table(name: str, frame: pd.DataFrame, reading: str = "", formats: Sequence[str] = ("csv",), **options: Any) -> None:
+def table(
+    name: str,
+    frame: pd.DataFrame,
+    reading: str = "",
+    formats: Sequence[str] = ("csv",),
+    numbers: Callable[[], pd.DataFrame] | None = None,
+    **options: Any,
+) -> None:
+    """If the frame's figures are set as text, `numbers` gives them as numbers, for the CSV."""
     st.dataframe(frame, hide_index=True, height="content" if len(frame) <= 20 else "auto", **options)
     left, right = st.columns([9, 1.2 * len(formats) ** 1.2], gap="xsmall")
     left.caption(reading)
     with right, st.container(horizontal=True, horizontal_alignment="right"):
-        downloads(name, frame, formats)
+        if numbers:
+            _download(LABELS["csv"], lambda: exports.to_csv(numbers()), f"{name}.csv")
+        downloads(name, frame, [suffix for suffix in formats if not (numbers and suffix == "csv")])
 
 
 def downloads(name: str, frame: pd.DataFrame, formats: Sequence[str] = ("csv",), label: str = "") -> None:
@@ -95,6 +105,12 @@ def _download(label: str, content: Callable[[], str], file: str, help: str | Non
         icon=":material/download:",
         help=help,
     )
+
+
+def repeats(specs: Iterable[Spec], *analyses: runcache.Analysis) -> None:
+    """Say so, if any of these analyses was made of a run's repeat."""
+    if note := runcache.repeat_note(specs, *analyses):
+        st.caption(f":gray-badge[repeat] {note}")
 
 
 def without_target(frame: pd.DataFrame, hide: bool) -> pd.DataFrame:

@@ -38,6 +38,11 @@ def text(value: Any) -> str:
     return f"{value:g}" if isinstance(value, float | bool) else str(value)
 
 
+def state() -> dict[str, str]:
+    """Every parameter, for a link that must keep the view."""
+    return dict(_state())
+
+
 def get(name: str, default: str = "") -> str:
     return _state().get(name, default)
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 import uuid
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import streamlit as st
 
-from mlir_core import loading, planning, progress, runcache
-from mlir_core.background.scheduler import SHORT, Scheduler, Task
+from mlir_core import loading, progress, reading_time, runcache, training_time
+from mlir_core.background.scheduler import BATCH, SHORT, Scheduler, Task
+from mlir_core.data.catalog import Known
 from mlir_core.data.domains import Card
-from mlir_core.errors import InputError
 from mlir_core.exports import markdown_text
 from mlir_core.loading import Origin
 from mlir_core.results import Spec
@@ -25,7 +26,7 @@ def classroom() -> bool:
 
 @st.cache_resource(on_release=Scheduler.close, show_spinner=False)
 def scheduler() -> Scheduler:
-    return Scheduler()
+    return Scheduler(helping=not classroom())  # a shared server keeps a core for its pages
 
 
 def _owner(long: bool) -> str:
@@ -40,52 +41,98 @@ def begin() -> None:
 
 def end() -> None:
     view = _owner(long=False)
-    scheduler().cancel(view, {task.key for task in scheduler().owned(view)} - st.session_state["wanted"])
+    scheduler().withdraw(view, {task.key for task in scheduler().owned(view)} - st.session_state["wanted"])
 
 
 def tasks(
     origin: Origin, card: Card, specs: Iterable[Spec], analysis: runcache.Analysis | None = runcache.PROBE
 ) -> list[Task]:
     """What is missing of these runs and their analysis."""
+    return plan_tasks(origin, card, [(spec, analysis) for spec in specs])
 
-    def seconds(spec: Spec) -> float:
-        training = 0 if runcache.has_weights(spec) else planning.seconds(card, [spec], probed=False)
-        if analysis in (runcache.PROBE, runcache.UNWEIGHTED_PROBE):
-            return training + planning.probe_seconds(card, spec)
-        return training + (0 if analysis is None else 2 if analysis.options.get("kind") == "tsne" else 0.2)
 
-    return [Task("run", origin, spec, analysis, seconds(spec)) for spec in runcache.missing(specs, analysis)]
+def plan_tasks(origin: Origin, card: Card, wanted: Iterable[tuple[Spec, runcache.Analysis | None]]) -> list[Task]:
+    """What is missing of these analyses. A run's training is counted once, however many of them need it."""
+    todo = [(spec, analysis) for spec, analysis in wanted if runcache.missing([spec], analysis)]
+    untrained = [spec for spec, _ in todo if not (runcache.has_weights(spec) or runcache.has_weights(spec.repeat))]
+    training = training_time.each(card, untrained, BATCH)
+    return [
+        Task("run", origin, spec, analysis, training.pop(spec.key, 0) + training_time.of_analysis(card, spec, analysis))
+        for spec, analysis in todo
+    ]
+
+
+def expect(origin: Origin, specs: Iterable[Spec]) -> None:
+    """Have idle workers get ready for other settings on the same splits. A shared server has too many to guess."""
+    if origin.shipped_features and not classroom():
+        scheduler().expect([Task("prepare", origin, spec) for spec in specs])
+
+
+def soonest_first(todo: Sequence[Task]) -> list[Task]:
+    """One worker takes the quickest run alone, while the other starts on the slowest."""
+    ordered = sorted(todo, key=lambda task: -task.seconds)
+    return [replace(task, preview=True) for task in ordered[-1:]] + ordered[:-1]
 
 
 def card(origin: Origin) -> Card:
     """The data's card. If they have to be read first, this starts that and ends the page."""
     if (known := loading.describe(origin)) is None:
-        if origin.absent:
-            raise InputError(origin.absent.how_to_get)
-        slow = origin.name not in loading.BUILT_IN and not origin.path.is_file() or origin.path.suffix.lower() == ".zip"
-        need([Task("load", origin, seconds=2 * SHORT if slow else 2)], "Reading the data", ask=False)
+        if _read(origin):
+            st.rerun()  # it has only just been read
+        end()
         st.stop()
     return known
+
+
+def _read(origin: Origin) -> bool:
+    """True if the data are at hand. Otherwise have them read, or say what that needs."""
+    if loading.at_hand(origin) and loading.describe(origin):
+        return True
+    if origin.needs_download:
+        st.info(markdown_text(origin.why_download).replace("\\`", "`"), icon=":material/download:")
+        offer_download(origin.needs_download)
+        return False
+    estimates = st.session_state.setdefault("reading times", {})
+    if origin.key not in estimates:
+        with st.spinner("Looking the data over…"):
+            estimates[origin.key] = reading_time.estimate(origin)
+    reading = estimates[origin.key]
+    task = Task("extract" if reading.new_images else "load", origin, seconds=reading.seconds)
+    return _offer([task], "Reading the data", reading.describe(scheduler().pace), reading.seconds > SHORT)
+
+
+def offer_download(known: Known) -> None:
+    if classroom() or not known.host:
+        return
+    task = Task("download", Origin(known.name), seconds=CLASS_SECONDS)
+    terms = f"I accept the terms, and want to download {known.title}. {known.terms}"
+    if scheduler().waiting([task]) or st.checkbox(terms, key=f"terms {known.name}"):
+        _offer([task], f"Downloading {known.title}", f"{known.rows:,} files; the time depends on your connection", True)
 
 
 def need(todo: Sequence[Task], label: str = "Training", ask: bool | None = None) -> bool:
     """True if nothing is left to do. Otherwise start the work, or if it is long, offer to; and show its progress."""
     if not todo:
         return True
+    for origin in {id(task.origin): task.origin for task in todo}.values():
+        if not _read(origin):
+            return False
+    runs, seconds = len({task.spec.key for task in todo if task.spec}), sum(task.seconds for task in todo)
+    size = f"{runs:,} runs to train, about {progress.duration(scheduler().wall_seconds(todo))} on two cores"
+    return _offer(todo, label, size, seconds > SHORT if ask is None else ask)
+
+
+def _offer(todo: Sequence[Task], label: str, size: str, ask: bool) -> bool:
     queue, keys, seconds = scheduler(), {task.key for task in todo}, sum(task.seconds for task in todo)
-    if absent := next((task.origin.absent for task in todo if task.action != "download" and task.origin.absent), None):
-        st.info(f"This setting is not among the precomputed results. {absent.how_to_get}", icon=":material/download:")
-        return False
-    runs = len({task.spec.key for task in todo if task.spec})
-    if classroom() and (runs > CLASS_RUNS or seconds > CLASS_SECONDS):
+    if classroom() and (len({task.spec.key for task in todo if task.spec}) > CLASS_RUNS or seconds > CLASS_SECONDS):
         st.warning(
             f"On this shared server one request may take {CLASS_RUNS} runs and {CLASS_SECONDS // 60} minutes. "
-            f"This is {runs:,} runs and about {progress.duration(seconds)}."
+            f"This is more: {size}."
         )
         return False
-    ask = seconds > SHORT if ask is None else ask
-    owner, waiting = _owner(long=ask or seconds > SHORT), queue.waiting(todo)
-    stopped = st.session_state.setdefault("cancelled", set())
+    waiting = queue.waiting(todo)
+    ask = ask or any(_owner(long=True) in ticket.owners for ticket in waiting)  # what was started can be cancelled
+    owner, stopped = _owner(long=ask or seconds > SHORT), st.session_state.setdefault("cancelled", set())
     st.session_state["wanted"] |= keys
     if problem := next((queue.problems[key] for key in keys if key in queue.problems), None):
         queue.cancel(owner, keys)
@@ -95,7 +142,6 @@ def need(todo: Sequence[Task], label: str = "Training", ask: bool | None = None)
     if not ask and not keys <= stopped:
         queue.request(owner, todo)
     elif not waiting or (len(waiting) < len(todo) and not _finished_since(todo)):
-        size = f"{runs:,} runs to train, about {progress.duration(seconds)} on two cores" if runs else label
         with st.container(horizontal=True, vertical_alignment="center"):
             if st.button("Start", type="primary", key=f"start {label}"):
                 if classroom():
@@ -134,4 +180,5 @@ def _watch(todo: Sequence[Task], label: str, owner: str) -> None:
         if owner.startswith("long") and st.button("Cancel", key=f"cancel {label}"):
             scheduler().cancel(owner, {task.key for task in todo})
             st.session_state["cancelled"] |= {task.key for task in todo}
+            st.session_state.pop("reading times", None)  # less is left to read
             st.rerun()

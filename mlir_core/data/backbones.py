@@ -7,6 +7,7 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -39,6 +40,23 @@ def identity(backbone: str) -> str | list[str]:
     name = hub_name(backbone)
     files = sorted(file for pattern in ("*.safetensors", "*.json") for file in Path(name).glob(pattern))
     return [hashlib.sha256(file.read_bytes()).hexdigest() for file in files] or name
+
+
+def short_name(backbone: str) -> str | None:
+    """Which of the three named backbones this is, however it is spelled."""
+    known_by = identity(backbone)
+    return next((name for name, on_hub in BACKBONES.items() if on_hub == known_by), None)
+
+
+def weight_files(backbone: str) -> list[Path]:
+    """A backbone's weights, if they are on this computer: in its own folder, or fetched from the hub before."""
+    from huggingface_hub import try_to_load_from_cache
+
+    folder = Path(hub_name(backbone))
+    with suppress(ValueError):  # it is not a name on the hub
+        if isinstance(fetched := try_to_load_from_cache(hub_name(backbone), "config.json"), str):
+            folder = Path(fetched).parent
+    return list(folder.glob("*.safetensors"))
 
 
 def load_network(backbone: str) -> tuple[torch.nn.Module, torch.Tensor, torch.Tensor]:
@@ -93,15 +111,25 @@ def loader(images: Any, batches: Sequence[Any], cuda: bool) -> torch.utils.data.
     )
 
 
-def extract(files: Sequence[Path], hashes: Sequence[str], backbone: str, device: str | None = None) -> np.ndarray:
-    """float16 features [images, columns]. Only images whose content is new to this backbone are extracted."""
-    kind, wanted = f"features/{store.digest(identity(backbone), PREPROCESSING)}", set(hashes)
+def _kind(backbone: str) -> str:
+    return f"features/{store.digest(identity(backbone), PREPROCESSING)}"
+
+
+def extracted(hashes: Sequence[str], backbone: str) -> dict[str, np.ndarray]:
+    """The features that the cache holds of these images, by content."""
+    kind, wanted = _kind(backbone), set(hashes)
     known: dict[str, np.ndarray] = {}
     for key in store.keys(kind):
         if shard := store.read(kind, key):
             known |= {
                 content: row for content, row in zip(shard.meta["hashes"], shard["features"]) if content in wanted
             }
+    return known
+
+
+def extract(files: Sequence[Path], hashes: Sequence[str], backbone: str, device: str | None = None) -> np.ndarray:
+    """float16 features [images, columns]. Only images whose content is new to this backbone are extracted."""
+    kind, known = _kind(backbone), extracted(hashes, backbone)
     missing = {content: file for content, file in zip(hashes, files) if content not in known}
     if missing:
         cuda = device != "cpu" and torch.cuda.is_available()
@@ -129,7 +157,10 @@ def fingerprint(images: Card, backbone: str) -> str:
     return store.digest(images.fingerprint, identity(backbone), PREPROCESSING)
 
 
+def card_of_features(images: Card, backbone: str, columns: int) -> Card:
+    return replace(images, fingerprint=fingerprint(images, backbone), backbone=backbone, columns=columns)
+
+
 def embed_album(album: Album, backbone: str, device: str | None = None) -> Domains:
-    features, card = extract(album.files, album.hashes, backbone, device), album.data.card
-    card = replace(card, fingerprint=fingerprint(card, backbone), backbone=backbone, columns=features.shape[1])
-    return replace(album.data, card=card, features=features)
+    features = extract(album.files, album.hashes, backbone, device)
+    return replace(album.data, card=card_of_features(album.data.card, backbone, features.shape[1]), features=features)

@@ -78,4 +78,5 @@ def digits() -> Domains:
         for image, angle in zip(source.images, angles)
     ]
     x = np.reshape(images, (-1, 256)).astype(np.float32)
-    return assemble("digits", x, source.target, [f"rot{angle}" for angle in angles], content=["digits", VERSION])
+    names = [f"rot{angle}" for angle in angles]
+    return assemble("digits", x, source.target, names, content=["digits", VERSION], image_shape=(16, 16))

@@ -1,4 +1,4 @@
-"""The public data sets that are known by name, and where they are looked for."""
+"""The real data sets that are known by name: whose they are, and where they are looked for."""
 
 from __future__ import annotations
 
@@ -41,7 +41,8 @@ class Known:
         fetch = (
             f"Run `mlir-dg download {self.name}`, or use the Data page." if self.host else "It has no dependable host."
         )
-        return f"This needs the {self.title} data, which are not on this computer. {fetch} {self.by_hand}"
+        what = "images" if self.domains else "data"
+        return f"This needs the {self.title} {what}, which are not on this computer. {fetch} {self.by_hand}"
 
 
 HUB = "https://huggingface.co"
@@ -66,6 +67,42 @@ KNOWN = {
               "https://s3.amazonaws.com", "fcp-indi/data/Projects/ABIDE_Initiative"),
     ]
 }  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Shipped:
+    """A real data set that is built in."""
+
+    about: str
+    credit: str
+    terms: str
+
+
+MNIST = "MNIST: LeCun, Cortes and Burges"
+SHIPPED = {
+    "rotated-mnist": Shipped(
+        "Handwritten digits, turned by 0° to 75° in six domains.",
+        f"{MNIST}. Rotated MNIST: Ghifary et al. 2015",
+        "CC BY-SA 3.0.",
+    ),
+    "colored-mnist": Shipped(
+        "Is the digit below 5? A quarter of the labels are wrong, and the colour agrees with the label 80%, 90% and, "
+        "in the reversed domain, 10% of the time.",
+        f"{MNIST}. Colored MNIST: Arjovsky et al. 2019",
+        "CC BY-SA 3.0.",
+    ),
+    "heart": Shipped(
+        "Heart disease in 920 patients of four hospitals.",
+        "Janosi, Steinbrunn, Pfisterer and Detrano; UCI, doi:10.24432/C52P4X",
+        "CC BY 4.0.",
+    ),
+}
+
+
+def credit(name: str | None) -> str:
+    """Whose a named set is, and on what terms; nothing for a generated set or a user's own."""
+    found = SHIPPED.get(name or "") or KNOWN.get(name or "")
+    return f"{found.credit}. {found.terms}" if found else ""
 
 
 def _plain(name: str) -> str:

@@ -39,7 +39,7 @@ class Card:
     recipe: dict[str, Any] = field(default_factory=dict)  # settings whose defaults differ on this data
     embedding: str = "mlir_core.training.head"  # the module that can embed these rows
     own_settings: dict[str, Any] = field(default_factory=dict)  # that module's further settings, with their defaults
-    row_seconds: float = 0.0  # its rough cost for one training row on two cores, if it is not the usual one
+    row_seconds: float = 0.0  # its rough cost for one training row on one core, if it is not the usual one
 
     def domain(self, name: object) -> int:
         """The index of a domain, however its name is capitalised."""
@@ -60,6 +60,8 @@ class Domains:
     paths: list[str] | None = None  # each row's image, relative to `root`
     root: Path | None = None
     schema: list[list[str]] | None = None  # for a table: each column's [name] or [name, category]
+    hashes: list[str] | None = None  # of each row's image, if the files under `root` may have other names
+    image_shape: tuple[int, ...] = ()  # if the features are themselves pixels
 
     def __repr__(self) -> str:
         card = self.card
@@ -132,7 +134,7 @@ def assemble(
     counts = np.zeros((len(domain_names), len(class_names)), int)
     np.add.at(counts, (d, y), 1)
     notes = [*notes, *(f"Read as one name: {names}." for names in merged_domains + merged_classes)]
-    rows = {key: details.pop(key) for key in ("paths", "root", "schema") if key in details}
+    rows = {key: details.pop(key) for key in ("paths", "root", "schema", "image_shape") if key in details}
     columns = [list(map(fold, entry)) for entry in rows.get("schema", [])]  # a saved model goes by these names
     codes = hashlib.sha256(np.stack([y, d]).data).hexdigest()
     fingerprint = store.digest(kind, content, codes, [fold(n) for n in domain_names + class_names], *columns)

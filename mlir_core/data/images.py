@@ -120,6 +120,11 @@ def from_list(
     return Album(assemble(name, nothing, labels, domains, content=hashes, notes=notes, paths=paths, root=root), hashes)
 
 
+def content_hash(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()[:24]
+
+
 def hashes_of(files: Sequence[Path]) -> list[str]:
     """The content hashes of images that must all be readable."""
     verdicts = [_check(file, set()) for file in files]
@@ -135,8 +140,7 @@ def _check(file: Path, readable: set[str]) -> tuple[str, str]:
     if not file.is_file():
         return "", "not found"
     try:
-        with file.open("rb") as stream:
-            content = hashlib.file_digest(stream, "sha256").hexdigest()[:24]
+        content = content_hash(file)
         if content not in readable:
             open_image(file)
     except Image.DecompressionBombError:
@@ -149,15 +153,29 @@ def _check(file: Path, readable: set[str]) -> tuple[str, str]:
 
 
 def thumbnail(data: Domains, row: int, size: int = 160) -> Image.Image | None:
-    """A small picture of a row, if it has one."""
-    if data.card.name == "digits" and data.paths is None and data.card.columns == 256:
-        pixels = (255 * (1 - data.features[row].reshape(16, 16))).clip(0, 255).astype(np.uint8)
-        return Image.fromarray(pixels).resize((size, size), Image.Resampling.NEAREST)
+    """A small picture of a row: its own pixels, or its file. None if it has neither on this computer."""
+    if data.image_shape:
+        return _drawn(data.features[row].reshape(data.image_shape)).resize((size, size), Image.Resampling.NEAREST)
+    try:
+        file = _file(data, row)
+        return ImageOps.pad(open_image(file), (size, size), color="white") if file else None
+    except (OSError, ValueError, Image.DecompressionBombError):
+        return None
+
+
+def _drawn(ink: np.ndarray) -> Image.Image:
+    """One channel is dark on white. Two are red and green on black."""
+    pixels = 1 - ink if ink.ndim == 2 else np.dstack([*ink, np.zeros_like(ink[0])])
+    return Image.fromarray((255 * pixels).clip(0, 255).astype(np.uint8))
+
+
+def _file(data: Domains, row: int) -> Path | None:
     if data.paths is None or data.root is None:
         return None
     if data.root.is_relative_to(store.folder()) and not lies_in(data.root, data.paths[row]):
         return None  # an upload cannot show the server's other files
-    try:
-        return ImageOps.pad(open_image(data.root / data.paths[row]), (size, size), color="white")
-    except (OSError, ValueError, Image.DecompressionBombError):
-        return None
+    named = data.root / data.paths[row]
+    if data.hashes is None or named.is_file():
+        return named
+    # A downloaded copy numbers its files afresh, so the image is looked for by its content.
+    return next((file for file in named.parent.iterdir() if content_hash(file) == data.hashes[row]), None)

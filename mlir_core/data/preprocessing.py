@@ -16,9 +16,10 @@ def fit(features: np.ndarray, rows: np.ndarray, by_column: bool) -> dict[str, np
     rng = np.random.default_rng(0)
     x = torch.tensor(features[rng.choice(rows, SAMPLE, replace=False) if len(rows) > SAMPLE else rows])
     x = x.double() if by_column or x.dtype == torch.float64 else x.float()
-    mean = x.nanmean(0).nan_to_num()
+    average = torch.nanmean if x.sum().isnan() else torch.mean  # which is several times quicker
+    mean = average(x, 0).nan_to_num()
     x -= mean
-    spread = x.square().nanmean(0).nan_to_num().sqrt()
+    spread = average(x.square(), 0).nan_to_num().sqrt()
     x.nan_to_num_()  # a missing value becomes the mean
     kept = spread > 1e-9 * mean.abs() if by_column else torch.ones_like(spread, dtype=torch.bool)
     kept[0] |= ~kept.any()  # a table drops columns that no source varies, such as a category that only the target has

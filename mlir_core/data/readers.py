@@ -59,6 +59,10 @@ def path_column(frame: pd.DataFrame) -> str | None:
     return None
 
 
+def listed_paths(cells: pd.Series) -> list[str]:
+    return [str(path).strip().replace("\\", "/") for path in cells]
+
+
 def read_table(
     file: Path, domain_column: str | None, label_column: str | None, ignore: Sequence[str], confined: bool
 ) -> Domains | images.Album:
@@ -85,7 +89,7 @@ def read_table(
     domains, labels = domains[~unnamed].tolist(), labels[~unnamed].tolist()
 
     if listed := path_column(frame):
-        paths = [str(path).strip().replace("\\", "/") for path in frame[listed]]
+        paths = listed_paths(frame[listed])
         if confined and (outside := [path for path in paths if not images.lies_in(file.parent, path)]):
             raise InputError(f"{file.name} lists '{outside[0]}', which is outside the upload.")
         if not any((file.parent / path).is_file() for path in paths):

@@ -11,7 +11,7 @@ from mlir_core.data.images import Album
 
 VERSION = 1  # of the augmentation and the embedding
 RECIPE = {"steps": 500, "lr": 1e-4, "warmup": 25, "batch": 35, "width": 64, "checkpoints": 4, "step_size": 1e-3}
-SECONDS = {"resnet18": 0.1, "resnet50": 0.3, "dinov2-small": 0.3}  # an image of 224 × 224, there and back, on two cores
+SECONDS = {"resnet18": 0.22, "resnet50": 0.5, "dinov2-small": 0.6}  # an image of 224 × 224, there and back, on a core
 
 
 def for_finetuning(album: Album, backbone: str) -> Domains:
@@ -23,6 +23,6 @@ def for_finetuning(album: Album, backbone: str) -> Domains:
         recipe=RECIPE,
         embedding="mlir_core.finetune.backbone",
         own_settings={"image_size": backbones.SIZE, "dropout": 0.0},
-        row_seconds=SECONDS.get(backbone, 0.3),
+        row_seconds=SECONDS.get(backbone, SECONDS["resnet50"]),
     )
     return replace(album.data, card=card)

@@ -14,7 +14,6 @@ from mlir_core.plots import style
 from mlir_core.plots.plain import Bar, Heatmap, Scatter
 from mlir_core.results import Run
 
-SIDES = ["top center", "bottom center", "middle right", "middle left"]  # so that close domains' names stay apart
 TERMS = {
     "Target error": style.GREY,
     "Intrinsic discrepancy": "#7766DD",
@@ -30,6 +29,11 @@ def _hull(points: np.ndarray) -> np.ndarray:
     """The convex hull's corners in order: the points that lie furthest in some direction."""
     angles = np.linspace(0, 2 * np.pi, 360)
     return points[list(dict.fromkeys((points @ [np.cos(angles), np.sin(angles)]).argmax(0)))]
+
+
+def _sign(domain: int, is_target: bool) -> str:
+    """A domain's marker, as text."""
+    return f"<span style='color:{style.domain_colour(domain, is_target)}'>{'★' if is_target else '●'}</span>"
 
 
 def domains_over_time(runs: Sequence[Run], hide_target: bool = False) -> go.Figure:
@@ -52,9 +56,10 @@ def domains_over_time(runs: Sequence[Run], hide_target: bool = False) -> go.Figu
         matrices, names = run.discrepancy[:, shown][:, :, shown], [style.safe(run.domains[k]) for k in shown]
         places, first = domain_map(matrices), len(figure.data)
         reach = max(reach, np.abs(places).max())
-        marker = {
+        marker: dict[str, Any] = {
             "color": [style.domain_colour(k, k == run.target) for k in shown],
-            "size": 15,
+            "size": 17,
+            "opacity": 0.85,
             "symbol": ["star" if k == run.target else "circle" for k in shown],
         }
         hull = Scatter(
@@ -63,14 +68,7 @@ def domains_over_time(runs: Sequence[Run], hide_target: bool = False) -> go.Figu
             fillcolor=style.faint(style.method_line(run.spec.method)["color"], 0.35),
             hoverinfo="skip",
         )
-        spots = Scatter(
-            mode="markers+text",
-            text=names,
-            textposition=[SIDES[k % 4] for k in range(len(shown))],
-            marker=marker,
-            hoverinfo="text",
-            cliponaxis=False,
-        )
+        spots = Scatter(mode="markers", text=names, marker=marker, hoverinfo="text", cliponaxis=False)
         matrix = Heatmap(
             zmin=0,
             zmax=1,
@@ -80,7 +78,7 @@ def domains_over_time(runs: Sequence[Run], hide_target: bool = False) -> go.Figu
             xgap=1,
             ygap=1,
             hoverinfo="z",
-            texttemplate="%{z:.2f}" if len(shown) < 9 else "",
+            texttemplate="%{z:.2f}" if len(shown) < 9 and len(shown) * len(runs) <= 30 else "",
         )
         figure.add_traces([hull, spots, matrix], [1, 1, 2], col)
         for frame, step in zip(frames, steps):
@@ -91,16 +89,18 @@ def domains_over_time(runs: Sequence[Run], hide_target: bool = False) -> go.Figu
             )
             frame[first + 2] = {"z": matrices[k].round(3)}
         ticks = dict(tickvals=list(range(len(shown))), showgrid=False, zeroline=False, row=2, col=col)
-        figure.update_xaxes(
-            **ticks, ticktext=[style.safe(run.domains[k][:7]) for k in shown], tickangle=0, tickfont={"size": 12}
-        )
-        figure.update_yaxes(**ticks, ticktext=names, autorange="reversed", automargin=True)
+        signs = [_sign(k, k == run.target) for k in shown]
+        figure.update_xaxes(**ticks, ticktext=signs, tickangle=0, tickfont={"size": 18})
+        labels = [f"{name} {sign}" for name, sign in zip(names, signs)]
+        figure.update_yaxes(**ticks, ticktext=labels, autorange="reversed", automargin=True, tickfont={"size": 14})
         figure.update_xaxes(scaleanchor=f"y{col if col > 1 else ''}", row=1, col=col)
     style.bare(figure, row=1)
     span = [-1.2 * reach, 1.2 * reach]
-    figure.update_xaxes(range=span, row=1).update_yaxes(range=span, row=1).update_layout(
-        showlegend=False, margin={"t": 30}
-    )
+    figure.update_xaxes(range=span, row=1).update_yaxes(range=span, row=1).update_traces(showlegend=False)
+    # Domains can lie on top of each other, and their names would too. So the legend and the matrix name them.
+    for k, name, colour, symbol in zip(shown, names, marker["color"], marker["symbol"]):
+        figure.add_trace(style.key(name + " (target)" * (k == run.target), color=colour, symbol=symbol, size=14))
+    figure.update_layout(legend={"itemclick": False, "itemdoubleclick": False, "y": 1.07})
     return style.animate(figure, steps, frames, 450)
 
 

@@ -11,11 +11,13 @@ import plotly.graph_objects as go
 
 from mlir_core import methods
 from mlir_core.plots.plain import Scatter, subplots
-from mlir_core.results import Run
+from mlir_core.results import Run, Spec
 
 GREY = "#8C8C8C"  # the target, and guides; it shows on light and on dark
 METHOD_COLOURS = ["#E69F00", "#2E86D0", "#CC5FA0", "#009E73", "#D55E00", "#56B4E9", "#999933", "#8877DD"]
 DOMAIN_COLOURS = ["#33BBEE", "#EE7733", "#009988", "#EE3377", "#7766DD", "#BBAA22", "#AA4499", "#77AA55"]
+SOURCES, TARGET = "#3C96D6", "#F05A00"  # where the two are set against each other
+CLASS_COLOURS = [*DOMAIN_COLOURS[:6], "#8C564B", *DOMAIN_COLOURS[6:], "#888888"]
 SYMBOLS = ["circle", "triangle-up", "square", "cross", "diamond", "star", "x", "triangle-down", "hourglass", "bowtie"]
 HEAT = [[0, "#F4F8FB"], [1, "#5FA8DC"]]  # light throughout, so that dark numbers can be read on it
 INK = "#111111"
@@ -42,6 +44,10 @@ def domain_colour(domain: int, is_target: bool = False) -> str:
     return GREY if is_target else DOMAIN_COLOURS[domain % len(DOMAIN_COLOURS)]
 
 
+def class_colour(label: int) -> str:
+    return CLASS_COLOURS[label % len(CLASS_COLOURS)]
+
+
 def symbol(label: int) -> str:
     return SYMBOLS[label % len(SYMBOLS)] + ("-open" if label // len(SYMBOLS) % 2 else "")
 
@@ -55,8 +61,12 @@ def safe(text: object) -> str:
     return html.escape(str(text), quote=False).replace("$", "&#36;").replace("%{", "&#37;{")
 
 
+def name(spec: Spec, variant: str = "") -> str:
+    return methods.get(spec.method).title + (f", {variant}" if variant else "")
+
+
 def title(run: Run) -> str:
-    return methods.get(run.spec.method).title + (f", {run.variant}" if run.variant else "")
+    return name(run.spec, run.variant)
 
 
 def visible(metrics: Sequence[str], hide_target: bool) -> list[str]:

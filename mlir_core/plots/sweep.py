@@ -13,6 +13,7 @@ from mlir_core.plots.plain import Heatmap, Scatter
 from mlir_core.results import METRICS, Results
 
 GREEK = {"alpha": "α", "gamma": "γ"}
+ROW_HEIGHT, GAP = 26, 64  # pixels: of a heatmap's row, and between two heatmaps
 Cell = tuple[float, float]
 
 
@@ -29,12 +30,16 @@ def heatmaps(
     hide_target: bool = False,
     selected: Cell | None = None,
     grid: tuple[list[float], list[float]] | None = None,
+    mark_best: bool = True,
 ) -> go.Figure:
     """Means over seeds. Each cell carries [α, γ] as its custom data. `grid` keeps room for cells not yet finished."""
     table, metrics = results.table[results.table["method"] == method], style.visible(METRICS, hide_target)
     alphas, gammas = grid or (sorted(table["alpha"].unique()), sorted(table["gamma"].unique()))
     titles = [style.TITLES[metric] + (" (%)" if "accuracy" in metric else "") for metric in metrics]
-    figure = style.panels(titles, 2, 100 + 110 * len(metrics), vertical_spacing=0.16, horizontal_spacing=0.08)
+    columns = 2 if len(alphas) <= 8 else 1  # so that a cell has room for its number
+    rows = len(metrics) // columns
+    height = rows * (ROW_HEIGHT * max(len(gammas), 4) + GAP) - GAP
+    figure = style.panels(titles, columns, 110 + height, vertical_spacing=GAP / height, horizontal_spacing=0.08)
     marks = [("Chosen by source validation", best_cells(table, "source_accuracy"), "#E69F00", "solid", 0.5)]
     marks += (
         []
@@ -43,7 +48,7 @@ def heatmaps(
     )
     x, y = (axis.ravel() for axis in np.meshgrid(range(len(alphas)), range(len(gammas))))
     for place, metric in enumerate(metrics):
-        where, accuracy = style.cell(place, 2), "accuracy" in metric
+        where, accuracy = style.cell(place, columns), "accuracy" in metric
         means = (
             table.groupby(["gamma", "alpha"])[metric].mean().unstack().reindex(index=gammas, columns=alphas).to_numpy()
         )
@@ -61,13 +66,13 @@ def heatmaps(
         )
         # A heatmap returns no clicks, so unseen markers lie over its cells.
         clicks = Scatter(
-            x=x, y=y, mode="markers", marker={"size": 24, "symbol": "square", "opacity": 0}, showlegend=False
+            x=x, y=y, mode="markers", marker={"size": 2, "symbol": "square", "opacity": 0}, showlegend=False
         )
         clicks.update(customdata=[[alphas[a], gammas[g]] for a, g in zip(x, y)], selected={"marker": {"opacity": 0}})
         clicks.update(hovertemplate="α = %{customdata[0]}, γ = %{customdata[1]}<extra></extra>")
         figure.add_traces([heat, clicks], where["row"], where["col"])
         for name, cells, colour, dash, half in [
-            *marks,
+            *marks * mark_best,
             ("Selected", [selected] if selected else [], "#009E73", "solid", 0.36),
         ]:
             for tie, at in enumerate(cell for cell in cells if cell[0] in alphas and cell[1] in gammas):
@@ -80,9 +85,11 @@ def heatmaps(
                     Scatter(**box, mode="lines", line=line, name=name, showlegend=place == tie == 0, hoverinfo="skip"),
                     **where,
                 )
-    figure.update_xaxes(**_ticks(alphas, "alpha"), showgrid=False, range=[-0.55, len(alphas) - 0.45], fixedrange=True)
+    across = dict(showgrid=False, range=[-0.55, len(alphas) - 0.45], fixedrange=True, tickangle=0)
+    figure.update_xaxes(**_ticks(alphas, "alpha") | across | {"title": {"text": ""}})
+    figure.update_xaxes(title={"text": GREEK["alpha"], "standoff": 2}, row=rows)
     figure.update_yaxes(**_ticks(gammas, "gamma"), showgrid=False, range=[-0.55, len(gammas) - 0.45], fixedrange=True)
-    return figure.update_layout(hoverdistance=40)
+    return figure.update_layout(hovermode="closest", hoverdistance=-1)  # the nearest marker is that of the cell
 
 
 def cuts(results: Results, at: Cell = (1.0, 1.0), hide_target: bool = False) -> go.Figure:

@@ -51,6 +51,13 @@ class Prepared:
     exam: Exam
     state: dict[str, np.ndarray]  # the preprocessing
 
+    @property
+    def entry(self) -> Entry:
+        return Entry({"schema": self.exam.data.schema}, self.state)
+
+
+ready: dict[str, Prepared] = {}  # by split key: what a dashboard's worker has prepared while it was idle
+
 
 def prepare(data: Domains, spec: Spec) -> Prepared:
     module = import_module(data.card.embedding)
@@ -60,7 +67,8 @@ def prepare(data: Domains, spec: Spec) -> Prepared:
     if len(classes) < 2:
         names = ", ".join(data.card.domain_names[domain] for domain in spec.sources)
         raise InputError(f"{data.card.name}: the sources ({names}) hold only one class, so there is nothing to learn.")
-    state = module.fit(data, rows)
+    stored = store.read("preprocessing", spec.split_key)
+    state = stored.arrays if stored else module.fit(data, rows)
     sources = Sources(
         module.inputs(data, rows, state, spec.settings), labels, np.searchsorted(spec.sources, data.domains[rows])
     )
@@ -104,12 +112,10 @@ def train(
     by_shape: dict[Any, list[Job]] = {}
     for data, spec in jobs:
         if spec.split_key not in prepared:
-            prepared[spec.split_key] = prepare(data, spec)
+            prepared[spec.split_key] = ready.get(spec.split_key) or prepare(data, spec)
         sources = prepared[spec.split_key].sources
         by_shape.setdefault((sources.labels.max(), getattr(sources.rows, "shape", ())[1:]), []).append((data, spec))
-    entries: Entries = {
-        ("preprocessing", key): Entry({"schema": part.exam.data.schema}, part.state) for key, part in prepared.items()
-    }
+    entries: Entries = {("preprocessing", key): part.entry for key, part in prepared.items()}
     chosen, cls = pick_device(device), method or methods.get(jobs[0][1].method)
 
     def work(some: list[Job], report: halves.Report) -> Entries:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -11,7 +12,7 @@ import streamlit as st
 from mlir_core import loading, methods, protocol, runcache, scoreboard, store
 from mlir_core.analysis.selection import RULES
 from mlir_core.background.scheduler import Task
-from mlir_core.dashboard import choices, show, url, work
+from mlir_core.dashboard import captions, choices, show, url, work
 from mlir_core.data import builtin, catalog
 from mlir_core.data.domains import Card
 from mlir_core.loading import Origin
@@ -56,6 +57,11 @@ def _summary(result: protocol.Benchmark, metric: str) -> pd.DataFrame:
     return show.remembered(lambda: result.summary(metric), "summary", result.table.to_json(), metric)
 
 
+def _trials(result: protocol.Benchmark, options: dict[str, Any]) -> str:
+    named = result.table.assign(title=[methods.get(name).title for name in result.table["method"]])
+    return captions.counted(named, "title", "trial", options["trials"])
+
+
 def _by_domain(c: choices.Choices, options: dict[str, Any]) -> None:
     result, todo = _look_up(c.origin, c.card, options)
     with st.container():
@@ -66,7 +72,8 @@ def _by_domain(c: choices.Choices, options: dict[str, Any]) -> None:
         return
     metric = "source_accuracy" if c.hide else "target_accuracy"
     reading = (
-        f"{TITLES[metric]} in percent, mean ± standard error of {options['trials']} trials. "
+        f"{TITLES[metric]} in percent, mean ± standard error of {_trials(result, options)}, each with "
+        f"{options['draws']} draws. "
         f"{RULES[result.selection]} Intervals are paired by trial, and not corrected for making many comparisons."
     )
     reading += " :gray-badge[precomputed]" if result.table["precomputed"].any() else ""
@@ -75,6 +82,7 @@ def _by_domain(c: choices.Choices, options: dict[str, Any]) -> None:
         _summary(result, metric),
         reading,
         FORMATS,
+        numbers=lambda: result.numbers(metric),
     )
     if (
         not todo
@@ -91,25 +99,34 @@ def _by_domain(c: choices.Choices, options: dict[str, Any]) -> None:
             f"**Peeking:** averaged over this table, the oracle rule scores {gain:+.1f} points against the "
             f"{honest.selection} rule."
         )
+    show.repeats(result.chosen, runcache.PROBE)
     show.downloads("trials", show.without_target(result.table, c.hide), label="Every trial")
+
+
+def _averages(found: dict[str, protocol.Benchmark], metric: str) -> pd.DataFrame:
+    tables = {name: result.numbers(metric) for name, result in found.items()}
+    parts = [table.filter(regex="^(Method|Average)").assign(**{"Data set": name}) for name, table in tables.items()]
+    return pd.concat(parts)
 
 
 def _side_by_side(c: choices.Choices, options: dict[str, Any]) -> None:
     found: dict[str, protocol.Benchmark] = {}
-    for origin in [c.origin, *(Origin(name, c.origin.backbone) for name in [*catalog.KNOWN, *builtin.ABOUT])]:
+    for origin in [
+        c.origin,
+        *(Origin(name, c.origin.backbone) for name in [*catalog.KNOWN, *catalog.SHIPPED, *builtin.ABOUT]),
+    ]:
         card = loading.describe(origin)
         usable = (
             card
             and set(options["method"]) <= set(methods.available(card))
             and len(card.domain_names) > 2 + (options["rule"] == "leave-one-out")
         )
-        if card and usable and card.kind != "scans" and (result := _look_up(origin, card, options, hopeful=False)[0]):
+        if card and usable and (result := _look_up(origin, card, options, hopeful=False)[0]):
             found[choices.data_title(card.name) + (f", {card.backbone}" if card.backbone else "")] = result
+    work.need(_look_up(c.origin, c.card, options)[1])
     st.caption(
-        "Every data set on which this benchmark is finished. To add one, choose it in the sidebar and run it in "
-        "the other view."
-        + " :gray-badge[precomputed]"
-        * any(result.table["precomputed"].any() for result in found.values())
+        "Every data set on which this benchmark is finished. To add one, choose it in the sidebar."
+        + " :gray-badge[precomputed]" * any(result.table["precomputed"].any() for result in found.values())
     )
     for metric in visible(METRICS, c.hide) if found else []:
         table = pd.DataFrame({name: result.averages(metric) for name, result in found.items()})
@@ -117,9 +134,11 @@ def _side_by_side(c: choices.Choices, options: dict[str, Any]) -> None:
         show.table(
             f"{metric}-{options['rule']}",
             table.rename_axis(f"Method ({options['rule']} rule)").reset_index(),
-            "The mean over held-out domains ± its standard error over trials.",
+            f"The mean over held-out domains ± its standard error over {options['trials']} trials.",
             FORMATS,
+            numbers=partial(_averages, found, metric),
         )
+    show.repeats([spec for result in found.values() for spec in result.chosen], runcache.PROBE)
 
 
 def page() -> None:
@@ -156,7 +175,8 @@ def page() -> None:
             required=True,
             label_visibility="collapsed",
         )
-        rules = [rule for rule in RULES if not (c.hide and rule == "oracle")]
+        unfit = {"oracle": c.hide, "leave-one-out": len(c.card.domain_names) < 4}
+        rules = [rule for rule in RULES if not unfit.get(rule)]
         rule = url.choice(
             st.segmented_control,
             "Selection rule",
@@ -200,4 +220,5 @@ def page() -> None:
             published.TABLES[name].map(lambda v: v if isinstance(v, str) else "–" if pd.isna(v) else f"{v:.1f}"),
             "Accuracy in percent. Ours above use frozen features, so they are not a reproduction of these.",
             FORMATS,
+            numbers=lambda: published.TABLES[name],
         )

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import numpy as np
+import pandas as pd
 import streamlit as st
 
 from mlir_core import loading, methods, planning, plots, runcache
 from mlir_core.analysis import statistics
 from mlir_core.brain import abide, simulated, study
-from mlir_core.dashboard import choices, show, url, work
+from mlir_core.dashboard import captions, choices, show, url, work
 from mlir_core.data.domains import Card
 from mlir_core.exports import markdown_text
 from mlir_core.loading import Origin
@@ -26,6 +27,12 @@ MEASURES = {
 
 def _title(method: str) -> str:
     return "Ridge on correlations" if method == study.RIDGE else methods.get(method).title
+
+
+def _numbers(table: pd.DataFrame, measures: list[str]) -> pd.DataFrame:
+    grouped = table.groupby(["target", "name"], sort=False)[measures]
+    means, errors = (part.rename(columns=MEASURES) for part in (grouped.mean(), grouped.sem()))
+    return means.join(errors, rsuffix=": standard error").rename_axis(["Unseen site", "Method"]).reset_index()
 
 
 def _results(card: Card, plan: planning.Plan) -> None:
@@ -63,7 +70,8 @@ def _results(card: Card, plan: planning.Plan) -> None:
         .reset_index()
         .sort_values("Unseen site", kind="stable")
     )
-    show.table("by-site", by_site, "Mean ± standard error over seeds.")
+    reading = f"Mean ± standard error over {captions.counted(table, 'name', 'seed')}."
+    show.table("by-site", by_site, reading, numbers=lambda: _numbers(table, measures))
 
 
 def page() -> None:
@@ -109,6 +117,7 @@ def page() -> None:
         return
     if not hide:
         _results(card, plan)
+    show.repeats([spec for _, spec in plan], study.EXPLANATIONS)
 
     st.markdown("##### What the network's explanation says", help=GLOSSARY["explanation"], anchors=False)
     with st.container(horizontal=True):

@@ -5,10 +5,10 @@ from __future__ import annotations
 import pandas as pd
 import streamlit as st
 
-from mlir_core import methods, planning, plots, runcache, trained
+from mlir_core import methods, planning, plots, runcache, trained, training_time
 from mlir_core.analysis import statistics
 from mlir_core.background.scheduler import Task
-from mlir_core.dashboard import choices, show, url, work
+from mlir_core.dashboard import captions, choices, show, url, work
 from mlir_core.plots.style import TITLES, visible
 from mlir_core.results import Results
 
@@ -32,6 +32,22 @@ def _readable(differences: pd.DataFrame) -> pd.DataFrame:
     )
 
 
+def _numbers(differences: pd.DataFrame) -> pd.DataFrame:
+    """The table that `_readable` shows, with its figures as numbers."""
+    scale = differences["metric"].str.contains("accuracy").map({True: 100, False: 1})
+    return (
+        _readable(differences)
+        .drop(columns="95% interval")
+        .assign(
+            **{
+                "Difference": scale * differences["difference"],
+                "95% low": scale * differences["low"],
+                "95% high": scale * differences["high"],
+            }
+        )
+    )
+
+
 def _take_away(c: choices.Choices, plan: planning.Plan) -> None:
     box = st.popover("Save a model", type="tertiary", icon=":material/save:", key="save", on_change="rerun")
     if not box.open:
@@ -40,10 +56,12 @@ def _take_away(c: choices.Choices, plan: planning.Plan) -> None:
         specs = {spec.method: spec for _, spec in plan if spec.seed == 0}
         spec = specs[url.choice(st.selectbox, "Method", "model", c.methods, c.methods[-1])]
         st.caption("The first seed's weights with their preprocessing. Open the file with `mlir.load_model`.")
+        if not runcache.has_weights(spec):
+            st.caption("That run's weights are not stored, so these are a repeat's: the same run, trained again.")
         if model := trained.of_run(c.card, spec):
             st.download_button("Download the model", model.to_bytes, f"{spec.method}.safetensors", on_click="ignore")
         else:
-            task = Task("weights", c.origin, spec, runcache.PROBE, planning.seconds(c.card, [spec]))
+            task = Task("weights", c.origin, spec, None, training_time.each(c.card, [spec])[spec.key])
             work.need([task], "Training the model", ask=True)
 
 
@@ -58,16 +76,17 @@ def page() -> None:
             help="Turn off to count rows equally, as Definition 1 does. Label shift then shows as discrepancy.",
         )
     plan, probe = c.plan(), runcache.PROBE if weighted else runcache.UNWEIGHTED_PROBE
-    todo = c.tasks(plan, probe) + tuned.tasks(tuned_plan, probe)
     frozen = Results(choices.finished(c, plan, probe))
-    both = Results(frozen.runs + choices.finished(tuned, tuned_plan, probe))
+    every = Results(frozen.runs + choices.finished(tuned, tuned_plan, probe))
+    both = Results(captions.whole_seeds(every.runs, len(c.targets)))
     show.heading(
         "Compare", f"{c.subtitle} · α = {c.alpha:g}, γ = {c.gamma:g}", any(run.precomputed for run in both.runs)
     )
-    metrics, key = visible(METRICS, c.hide), [show.identities(both.runs), weighted, c.hide]
+    metrics, key = visible(METRICS, c.hide), [show.identities(every.runs), weighted, c.hide]
     with st.container():
         choices.caveats(plan)
-        done = work.need(todo)
+        done = work.need(work.soonest_first(c.tasks(plan, probe)))
+        work.need(tuned.tasks(tuned_plan, probe), "Measuring the fine-tuned runs")
         if diverged := sum(run.status != "ok" for run in both.runs):
             st.warning(
                 f"{diverged} of {len(both.runs)} runs diverged. They are left out of the curves and the differences."
@@ -80,21 +99,22 @@ def page() -> None:
     if not both.runs:
         return
     reading = (
-        f"Lower discrepancy means that the domains look more alike; a line is the mean of {c.seeds} seeds and its "
-        "band ± one standard deviation, and the noise floor is one domain measured against itself."
+        f"A line is the mean of {captions.seeds(both.runs, c.seeds)}, and its band ± one standard deviation. Lower "
+        "discrepancy means that the domains look more alike; the noise floor is one domain measured against itself."
     )
     show.figure("curves", lambda: plots.curves(both, c.hide), key, reading)
+    show.repeats([run.spec for run in both.runs if run.probed_repeat], probe)
     if compared:
         reading = (
             "Differences at the last step, paired by seed. An interval that includes 0 is a tie. They are not "
             "corrected for making several comparisons, and leave out fine-tuned runs."
         )
-        show.table("differences", _readable(differences), reading)
+        show.table("differences", _readable(differences), reading, numbers=lambda: _numbers(differences))
     with st.container(horizontal=True, vertical_alignment="center"):
-        show.downloads("runs", show.without_target(frozen.table, c.hide), label="Every run")
+        show.downloads("runs", show.without_target(every.table, c.hide), label="Every run")
         show.downloads(
             "curves",
-            show.remembered(lambda: show.without_target(frozen.curves, c.hide), "rows", key),
+            show.remembered(lambda: show.without_target(every.curves, c.hide), "rows", key),
             label="Every checkpoint",
         )
         if done and c.card.kind != "scans":

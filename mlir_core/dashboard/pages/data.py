@@ -11,7 +11,6 @@ import pandas as pd
 import streamlit as st
 
 from mlir_core import loading, store
-from mlir_core.background.scheduler import Task
 from mlir_core.dashboard import choices, main, show, url, work
 from mlir_core.data import archives, catalog, images, readers, tables
 from mlir_core.data.domains import Domains
@@ -55,12 +54,15 @@ def _public() -> None:
     st.write(
         f"{known.rows:,} rows, {known.classes} classes. {', '.join(known.domains)}  \n{known.credit}. {known.terms}"
     )
-    if known.folder.is_dir():
+    if not loading.Origin(known.name).needs_download:
         st.button(f"Open {known.title}", on_click=_use, args=(known.name,))
-    elif work.classroom() or not known.host:
-        st.info("It is not on this server." if work.classroom() else known.how_to_get)
-    elif st.checkbox("I accept these terms", key=f"terms {known.name}"):
-        work.need([Task("download", loading.Origin(known.name), seconds=600)], f"Download {known.title}", ask=True)
+    if known.folder.is_dir():
+        return
+    if known.name == "pacs":
+        st.caption("Its features are built in. The images are for seeing a point, other backbones and fine-tuning.")
+    if work.classroom() or not known.host:
+        st.info("Its files are not on this server." if work.classroom() else known.how_to_get)
+    work.offer_download(known)
 
 
 def _columns(table: Path) -> bool:
@@ -146,8 +148,8 @@ def page() -> None:
     else:
         _upload() if way == "upload" else _public()
     origin = choices.origin_in_url()
-    if origin.absent:
-        st.info(origin.absent.how_to_get)
+    if origin.needs_download:
+        st.info(origin.why_download)
         return
     with st.spinner("Reading and checking the data…", show_time=True):
         if (table := origin.name is None and loading.table_file(origin.path)) and not _columns(table):

@@ -2,125 +2,155 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 import streamlit as st
 
-from mlir_core import loading, plots, runcache
+from mlir_core import plots, runcache
+from mlir_core.analysis.projection import neighbour_agreement
 from mlir_core.dashboard import choices, show, url, work
-from mlir_core.data import backbones, images
+from mlir_core.dashboard.pages import point
+from mlir_core.exports import markdown_text
 from mlir_core.plots import style
+from mlir_core.plots.features import COLOURINGS, Look
+from mlir_core.results import Spec, discrepancies
 from mlir_core.store import Entry
 from mlir_core.teaching.glossary import GLOSSARY
 
 KINDS = {"tsne": "t-SNE", "pca": "PCA"}
+PERPLEXITIES = [2, 5, 10, 30, 50, 100]
+BEFORE = "Before training"
 
 
-def _neighbours(c: choices.Choices, view: Entry, panel: str, place: int) -> None:
-    """The picked row, then the source rows nearest to it."""
-    data = None
-    if c.origin.absent:
-        st.info(f"Images are not part of the precomputed results. {c.origin.absent.how_to_get}")
-    else:
-        data = show.remembered(lambda: loading.preview(c.origin), "rows", c.origin.key, c.card.fingerprint)
-        if c.card.backbone and backbones.fingerprint(data.card, c.card.backbone) != c.card.fingerprint:
-            st.info(
-                "These precomputed results are of another copy of the data. To see your images here, train on your "
-                "copy: choose a setting that is not precomputed."
-            )
-            data = None
-    st.markdown(f"**The picked row, and the source rows nearest to it** :gray[({panel}, before projecting)]")
-    for column, k in zip(st.columns(5), [place, *view["neighbours"][place].tolist()]):
-        row = int(view["rows"][k])
-        picture = images.thumbnail(data, row) if data else None
-        if picture:
-            column.image(picture, width=110)
-        values = (
-            ""
-            if picture or not data or data.features.ndim != 2
-            else "\n" + ", ".join(f"{v:.3g}" for v in data.features[row, :6])
-        )
-        column.text(
-            f"{'Picked: ' * (k == place)}{c.card.class_names[view['labels'][k]]} · "
-            f"{c.card.domain_names[view['domains'][k]]}{values}"
-        )
+@dataclass(frozen=True)
+class Panel:
+    name: str
+    spec: Spec
+    inputs: bool = False  # whether it shows what the run is given, and not what it makes of that
+
+    @property
+    def probe(self) -> runcache.Analysis:
+        return runcache.INPUT_PROBE if self.inputs else runcache.PROBE
+
+    def projection(self, kind: str, perplexity: int = 0) -> runcache.Analysis:
+        return runcache.projection(kind, perplexity, self.inputs)
+
+    def view(self, kind: str, perplexity: int, target: int, hide: bool) -> tuple[str, Entry | None]:
+        """Its title and picture, as far as they are finished."""
+        record, measured, plain = (runcache.find(self.spec, one) for one in (None, self.probe, self.projection("pca")))
+        if not (record and measured and plain):
+            return f"<b>{self.name}</b><br>to come", None
+        asked = runcache.find(self.spec, self.projection(kind, perplexity))
+        title = f"<b>{self.name}</b>" + ("" if asked else " (PCA for now)")
+        if record.meta["status"] != "ok" and not self.inputs:
+            return f"{title}<br>diverged", asked or plain
+        matrix = measured["discrepancy"]
+        found = discrepancies(matrix.reshape(-1, *matrix.shape[-2:]), self.spec.sources, target)
+        among = f"among sources <b>{found['source_discrepancy'][-1]:.2f}</b>"
+        if hide:
+            return f"{title}<br>discrepancy {among}", asked or plain
+        share = neighbour_agreement(plain, target)  # always the PCA entry's, so that no control changes it
+        title += f" · nearest source has the same class: <b>{share:.0%}</b>"
+        title += f"<br>discrepancy: target to sources <b>{found['target_discrepancy'][-1]:.2f}</b>, {among}"
+        return title, asked or plain
 
 
-def page() -> None:
-    groups = choices.first_seed(choices.sidebar())
-    c, (target, first) = groups[0][0], groups[0][1][0]
-    runs = [run for group, plan in groups for run in choices.finished(group, plan)]
+def _projection() -> tuple[str, int]:
+    left, right = st.sidebar.columns(2, gap="xsmall")
+    kind = url.choice(left.selectbox, "Projection", "projection", list(KINDS), "tsne", format_func=KINDS.get)
+    options: dict[str, Any] = {"disabled": kind != "tsne", "help": GLOSSARY["perplexity"]}
+    return kind, url.choice(right.selectbox, "Perplexity", "perplexity", PERPLEXITIES, 30, **options)
+
+
+def _look(names: list[str], hide: bool) -> Look:
+    sizes = {"all": "All panels"} | {name.lower(): f"Enlarge: {name}" for name in names}
     with st.container(horizontal=True, vertical_alignment="center"):
-        with st.container(width="stretch"):
-            show.heading("Features", f"{c.subtitle} · seed 0", any(run.precomputed for run in runs))
-        kind = url.choice(
+        st.markdown("Colour by", width="content")
+        colour = url.choice(
             st.segmented_control,
-            "Projection",
-            "projection",
-            list(KINDS),
-            "tsne",
-            format_func=KINDS.get,
+            "Colour by",
+            "colour",
+            list(COLOURINGS),
+            "domain" if hide else "target",
+            format_func=COLOURINGS.get,
             required=True,
             label_visibility="collapsed",
         )
-        perplexity = url.choice(
-            st.select_slider,
-            "Perplexity",
-            "perplexity",
-            [2, 5, 10, 30, 50, 100],
-            30,
-            disabled=kind != "tsne",
-            width=200,
-            help=GLOSSARY["perplexity"],
+        panel = url.choice(
+            st.selectbox,
+            "Panels",
+            "panel",
+            list(sizes),
+            "all",
+            format_func=sizes.get,
+            width=240,
+            label_visibility="collapsed",
         )
+        rings = url.toggle("Ring the misclassified", "rings", True)
+    enlarged = None if panel == "all" else list(sizes).index(panel) - 1
+    return Look(colour, rings, enlarged, ink="#FFFFFF" if st.context.theme.type == "dark" else style.INK)
 
-    def views(kind: str) -> dict[str, Entry | None]:
-        found = {"Input features<br> ": runcache.find(first, runcache.projection(kind, perplexity, inputs=True))}
-        for run in runs:
-            measured = [
-                f"{name} {run.curves[f'{name}_discrepancy'][-1]:.2f}"
-                for name in style.visible(["source", "target"], c.hide)
-            ]
-            figures = f"discrepancy: {', '.join(measured)}" if run.status == "ok" else "diverged"
-            found[f"{style.title(run)}<br><span style='font-size:13px'>{figures}</span>"] = runcache.find(
-                run.spec, runcache.projection(kind, perplexity)
-            )
-        return found
 
-    todo = [task for group, plan in groups for task in group.tasks(plan)]
-    for step in (
-        [kind] if all(views(kind).values()) else dict.fromkeys(["pca", kind])
-    ):  # PCA is quick, so it comes first
-        todo += work.tasks(c.origin, c.card, [first], runcache.projection(step, perplexity, inputs=True))
-        todo += [task for group, plan in groups for task in group.tasks(plan, runcache.projection(step, perplexity))]
-    with st.container():
-        done = work.need([replace(task, seconds=task.seconds / 2) for task in todo], "Training and projecting")
-    kind = kind if done else "pca"
-    shown = {title: view for title, view in views(kind).items() if view}
-    if not shown:
-        return
+def _request(c: choices.Choices, panels: list[Panel], kind: str, perplexity: int, label: str) -> None:
+    """PCA is quick, so it comes first, and stands in for t-SNE meanwhile."""
+    wanted = [(panel.spec, one) for panel in panels for one in (panel.probe, panel.projection("pca"))]
+    wanted += [(panel.spec, panel.projection(kind, perplexity)) for panel in panels if kind != "pca"]
+    work.need(work.plan_tasks(c.origin, c.card, wanted), label)
+
+
+def _picked(views: list[Entry | None], hidden: int | None) -> tuple[int, int] | None:
+    """The panel and the place in it of the point that the URL names."""
     panel, _, row = url.get("point").partition(",")
-    view = (
-        list(shown.values())[int(panel)] if panel.isdecimal() and row.isdecimal() and int(panel) < len(shown) else None
-    )
-    places: Any = (
-        [] if view is None else np.flatnonzero((view["rows"] == int(row)) & ~(c.hide & (view["domains"] == target)))
-    )
-    picked = int(row) if len(places) else None
-    reading = (
-        f"{KINDS[kind]} of held-out rows{'' if done else ', shown for now'}: mixed colours within a cluster mean "
-        "invariance, but cluster sizes and the gaps between clusters mean little. Click a point to see its "
-        "neighbours."
-    )
-    key = [show.identities(runs), list(shown), kind, perplexity, c.hide, picked]
+    if not (panel.isdecimal() and row.isdecimal() and int(panel) < len(views) and (view := views[int(panel)])):
+        return None
+    places = np.flatnonzero((view["rows"] == int(row)) & (view["domains"] != hidden))
+    return (int(panel), int(places[0])) if len(places) else None
+
+
+def page() -> None:
+    (c, plan), (tuned, tuned_plan) = choices.first_seed(choices.sidebar())
+    target, plain_run = replace(c, methods=["erm"]).plan(seeds=1)[0]
+    frozen = [Panel(BEFORE, plain_run, inputs=True), *(Panel(style.name(spec), spec) for _, spec in plan)]
+    fine_tuned = [Panel(style.name(spec, "fine-tuned"), spec) for _, spec in tuned_plan]
+    panels = frozen + fine_tuned
+    precomputed = any(run.precomputed for run in choices.finished(c, plan))
+    show.heading("Features", f"{c.subtitle} · α = {c.alpha:g}, γ = {c.gamma:g} · seed 0", precomputed)
+    kind, perplexity = _projection()
+    look = _look([panel.name for panel in panels], c.hide)
+    with st.container():
+        _request(c, frozen, kind, perplexity, "Training and projecting")
+        _request(tuned, fine_tuned, kind, perplexity, "Fine-tuning again and projecting")
+
+    views = dict(panel.view(kind, perplexity, target, c.hide) for panel in panels)
+    if not any(views.values()):
+        return
+    shown = list(views.values())
+    picked = _picked(shown, target if c.hide else None)
+    view = shown[picked[0]] if picked else None
+    row = int(view["rows"][picked[1]]) if view and picked else None
+    key = [[panel.spec.key for panel in panels], list(views), c.card.name, c.card.domain_names, c.card.class_names]
     show.figure(
         "features",
-        lambda: plots.pictures(c.card, shown, target, c.hide, picked),
-        key,
-        reading,
-        lambda point: url.put(point=list(map(int, point))),
+        lambda: plots.pictures(c.card, views, target, c.hide, row, columns=2, look=look),
+        [key, kind, perplexity, c.hide, row, asdict(look)],
+        _reading(c, kind),
+        lambda clicked: url.put(point=list(map(int, clicked))),
     )
-    if view is not None and len(places):
-        _neighbours(c, view, list(shown)[int(panel)].partition("<br>")[0], int(places[0]))
+    if view and picked:
+        with st.bottom:  # in view, wherever the point was
+            point.neighbours(c, view, panels[picked[0]].name, picked[1])
+    if look.rings and any(view and "guesses" not in view.arrays for view in shown[1:]):
+        st.caption("A picture that was stored without its run's answers has no rings.")
+    show.repeats([panel.spec for panel in panels[1:]], runcache.PROBE, runcache.projection(kind, perplexity))
+
+
+def _reading(c: choices.Choices, kind: str) -> str:
+    given = f"{c.card.backbone}'s own features" if c.card.backbone else "the scaled inputs"
+    share = "" if c.hide else " The percentage is of target points whose nearest source point has their class."
+    return (
+        f"{KINDS[kind]} of held-out rows, from one seed. “{BEFORE}” is {markdown_text(given)}.{share} Colours that mix "
+        "within a cluster mean invariance; cluster sizes and the gaps between clusters mean little. Click a point to "
+        "see its neighbours."
+    )

@@ -27,15 +27,20 @@ STAND_INS = """
 def page() -> None:
     groups = choices.first_seed(choices.sidebar())
     c, probe = groups[0][0], runcache.UNWEIGHTED_PROBE
-    todo = [task for group, plan in groups for kind in (probe, runcache.GEOMETRY) for task in group.tasks(plan, kind)]
+    analyses = probe, runcache.GEOMETRY
     runs = [run for group, plan in groups for run in choices.finished(group, plan, probe)]
     show.heading(
         "Geometry",
-        f"{c.subtitle} · seed 0 · rows count equally, as in Definition 1",
+        f"{c.subtitle} · α = {c.alpha:g}, γ = {c.gamma:g} · seed 0 · rows count equally, as in Definition 1",
         any(run.precomputed for run in runs),
     )
-    if not work.need(todo):
+    done = []
+    for (group, plan), label in zip(groups, ["Training and measuring", "Measuring the fine-tuned runs"]):
+        wanted = [(spec, analysis) for analysis in analyses for _, spec in plan]
+        done.append(work.need(work.plan_tasks(group.origin, group.card, wanted), label))
+    if not done[0]:
         return
+    runs = [run for run in runs if runcache.find(run.spec, runcache.GEOMETRY)]
     if diverged := [style.title(run) for run in runs if run.status != "ok"]:
         st.warning(f"Diverged, and left out: {', '.join(diverged)}.")
     if not (runs := [run for run in runs if run.status == "ok"]):
@@ -46,6 +51,7 @@ def page() -> None:
         "is the matrix behind it, with the noise floor on its diagonal."
     )
     show.figure("domains", lambda: plots.domains_over_time(runs, c.hide), key, reading)
+    show.repeats([run.spec for run in runs], *analyses)
     if c.hide:
         st.info("The nearest mixture and the bounds are measured on the target, which is hidden.")
         return

@@ -6,7 +6,7 @@ import streamlit as st
 
 from mlir_core import loading, plots
 from mlir_core.analysis import statistics
-from mlir_core.dashboard import show, url, work
+from mlir_core.dashboard import captions, show, url, work
 from mlir_core.plots.style import visible
 from mlir_core.teaching.lessons import Lesson
 
@@ -38,7 +38,10 @@ def ask(lesson: Lesson, hide: bool) -> bool:
         )
     if done:
         table = lesson.evidence()
-        reading = "A small dot is one seed; a large one is the mean, with its 95% interval."
+        reading = (
+            f"A small dot is one seed; a large one is the mean of {captions.counted(table, 'arm', 'seed')}, with its "
+            "95% interval."
+        )
         reading += " :gray-badge[precomputed]" if table["precomputed"].any() else ""
         show.figure(
             "lesson",

@@ -145,3 +145,6 @@ def walk(scene: Scene, data: Domains) -> None:
         )
         build = lambda: pictures.movement(data, entry, "psi", "after", "regions_after")  # noqa: E731
     show.figure("one-step", build, [spec.key, m, stage, pair], reading)
+    st.caption(
+        f"Seed {scene.seed}, trained again up to this step and kept apart from the film, whose figures do not change."
+    )

@@ -42,12 +42,9 @@ def _film(scene: Scene, data: Domains, reveal: bool) -> None:
     with st.sidebar:
         names = choices.method_selector(data.card, "players")
     plan = scene.plan(data.card, names)
-    todo = [
-        task
-        for _, spec in plan[:1] + plan[:0:-1]  # one worker takes the quickest method, and the other the slowest
-        for kind in (runcache.PROBE, runcache.FRAMES)
-        for task in work.tasks(scene.origin, data.card, [spec], kind)
-    ]
+    order = plan[:1] + plan[:0:-1]  # one worker takes the quickest method, and the other the slowest
+    analyses = runcache.PROBE, runcache.FRAMES
+    todo = work.plan_tasks(scene.origin, data.card, [(spec, one) for _, spec in order for one in analyses])
     ready = [
         (run, entry)
         for run in experiments.collect(data.card, plan).runs
@@ -67,11 +64,12 @@ def _film(scene: Scene, data: Domains, reveal: bool) -> None:
         return
     runs, entries = zip(*ready)
     dotted = ", dotted: target to sources" if reveal else ""
-    reading = f"As the colours mix in the embedding, the discrepancy falls (solid: among sources{dotted})."
+    reading = f"Seed {scene.seed}. As colours mix in the embedding, discrepancy falls (solid: among sources{dotted})."
     reading += " :gray-badge[precomputed]" if any(run.precomputed for run in runs) else ""
     parts, key = (data, runs, entries, reveal, len(names)), [show.identities(runs), names, reveal]
     with show.still(lambda: still.decisions(*parts), key, "Each method's decision regions at the end of training"):
         show.figure("playground", lambda: plots.film(*parts), key, reading)
+    show.repeats([run.spec for run in runs], *analyses)
 
 
 def page() -> None:

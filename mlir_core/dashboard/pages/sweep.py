@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+import pandas as pd
 import streamlit as st
 
-from mlir_core import methods, planning, plots
+from mlir_core import methods, planning, plots, runcache
 from mlir_core.analysis.statistics import best_cells
-from mlir_core.dashboard import choices, main, show, url, work
+from mlir_core.dashboard import captions, choices, main, show, url, work
 from mlir_core.errors import InputError
 from mlir_core.methods.settings import checked
-from mlir_core.results import Results
+from mlir_core.results import Results, Spec
 
 MOST_VALUES = 15
 
@@ -30,6 +31,29 @@ def _values(symbol: str, name: str) -> list[float]:
     return values
 
 
+def _cell_by_cell(plan: planning.Plan, method: str) -> planning.Plan:
+    """The heatmaps' method first, and each cell with all its targets and seeds, so that the maps fill in."""
+
+    def place(spec: Spec) -> tuple[bool, float, float]:
+        return spec.method != method, spec.settings.get("alpha", 0), spec.settings.get("gamma", 0)
+
+    return sorted(plan, key=lambda planned: place(planned[1]))
+
+
+def _selection(c: choices.Choices, table: pd.DataFrame, in_grid: bool) -> None:
+    """Which cell is selected, which is best if `table` holds them all, and links to the other pages."""
+    best = best_cells(table, "source_accuracy") if len(table) else []
+    tied = f", tied with {len(best) - 1} more" if len(best) > 1 else ""
+    picked = f" Source validation picks α = {best[0][0]:g}, γ = {best[0][1]:g}{tied}." if best else ""
+    selected = f"Selected: α = {c.alpha:g}, γ = {c.gamma:g}." if in_grid else "No cell is selected: click one."
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(f"**{selected}**{picked}", width="stretch")
+        for name in ("compare", "features", "geometry"):
+            st.page_link(
+                main.page(name), icon=":material/arrow_forward:", query_params=url.state(), disabled=not in_grid
+            )
+
+
 def page() -> None:
     c = choices.sidebar()
     swept = [name for name in c.methods if "gamma" in methods.defaults(methods.get(name), c.card)] or ["bilevel"]
@@ -37,46 +61,41 @@ def page() -> None:
         alphas, gammas = _values("α", "alphas"), _values("γ", "gammas")
         method = url.choice(st.selectbox, "In the heatmaps", "swept", swept, swept[0]) if len(swept) > 1 else swept[0]
     c = replace(c, methods=list(dict.fromkeys([*c.methods, method])))
-    request = [c.card.fingerprint, c.targets, c.methods, c.seeds, alphas, gammas]
-    plan = show.remembered(lambda: c.plan(alpha=alphas, gamma=gammas), "plan", request)
-    results = Results(choices.finished(c, plan))
-    todo = c.tasks(plan) if len(results.runs) < len(plan) else []
-    show.heading(
-        f"Sweep of {methods.get(method).title.lower()}",
-        f"{c.subtitle} · {len(plan):,} runs",
-        any(run.precomputed for run in results.runs),
-    )
+    request = [c.card.fingerprint, c.targets, c.methods, c.seeds, alphas, gammas, method]
+    plan = show.remembered(lambda: _cell_by_cell(c.plan(alpha=alphas, gamma=gammas), method), "plan", request)
+    every = Results(choices.finished(c, plan))
+    todo = c.tasks(plan) if len(every.runs) < len(plan) else []
+    size = f"{len(every.runs):,} of {len(plan):,} runs" if todo else f"{len(plan):,} runs"
+    title = f"Sweep of {methods.get(method).title.lower()}"
+    show.heading(title, f"{c.subtitle} · {size}", any(run.precomputed for run in every.runs))
     with st.container():
         choices.caveats(plan)
         work.need(todo, ask=True)
-    if not any(run.spec.method == method for run in results.runs):
+    results = Results(captions.whole_seeds(every.runs, len(c.targets)))
+    if not (mapped := [run for run in results.runs if run.spec.method == method]):
         return
-    at, key = (c.alpha, c.gamma), [show.identities(results.runs), method, c.hide, c.alpha, c.gamma, alphas, gammas]
-    table = show.remembered(lambda: results.table, "table", key[0])
-    with st.container(horizontal=True, vertical_alignment="center"):
-        best = best_cells(table[table["method"] == method], "source_accuracy")
-        tied = f", tied with {len(best) - 1} more" if len(best) > 1 else ""
-        picked = f" Source validation picks α = {best[0][0]:g}, γ = {best[0][1]:g}{tied}." if best and not todo else ""
-        st.markdown(f"**Selected: α = {c.alpha:g}, γ = {c.gamma:g}.**{picked}", width="stretch")
-        for name in ("compare", "features", "geometry"):
-            st.page_link(main.page(name), icon=":material/arrow_forward:")
+    at, key = (c.alpha, c.gamma), [show.identities(every.runs), method, c.hide, c.alpha, c.gamma, alphas, gammas]
+    table = show.remembered(lambda: every.table, "table", key[0])
+    in_grid = c.alpha in alphas and c.gamma in gammas
+    _selection(c, table[(table["method"] == method) & (not todo)], in_grid)
     reading = (
-        f"Each cell is the mean of {c.seeds} seeds and darker is better, though neighbouring cells often differ by "
-        "less than seed noise; click one to open it in the other pages."
+        f"Each cell is the mean of {captions.seeds(mapped, c.seeds)}. Darker is better, though neighbouring cells "
+        "often differ by less than seed noise. Click one to open it in the other pages."
     )
     show.figure(
         "heatmaps",
-        lambda: plots.heatmaps(results, method, c.hide, at, (alphas, gammas)),
-        key,
+        lambda: plots.heatmaps(results, method, c.hide, at, (alphas, gammas), mark_best=not todo),
+        [key, bool(todo)],
         reading,
         lambda cell: url.put(alpha=float(cell[0]), gamma=float(cell[1])),
     )
     through = min(alphas, key=lambda a: abs(a - c.alpha)), min(gammas, key=lambda g: abs(g - c.gamma))
     reading = (
-        "Cuts through the selected cell, ± one standard deviation over seeds; a method that does not use a factor is "
-        "a level line."
+        f"Cuts through α = {through[0]:g}, γ = {through[1]:g}: the mean of {captions.seeds(results.runs, c.seeds)}, "
+        "± one standard deviation. A method that does not use a factor is a level line."
     )
     show.figure("cuts", lambda: plots.cuts(results, through, c.hide), key, reading)
+    show.repeats([run.spec for run in results.runs if run.probed_repeat], runcache.PROBE)
     if diverged := int((table["status"] != "ok").sum()):
         st.warning(f"{diverged} runs diverged. They are left out of the means, and their cells cannot be chosen.")
     show.downloads("sweep", show.without_target(table, c.hide), label="Every run")

@@ -1,0 +1,57 @@
+"""Saying what stands behind a figure: the seeds that it really has, which may be fewer than were asked for."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from mlir_core.data.domains import listing
+from mlir_core.lazy import pd
+from mlir_core.plots import style
+from mlir_core.results import Run
+
+
+def _setting(run: Run) -> tuple[Any, ...]:
+    return style.title(run), run.spec.settings.get("alpha"), run.spec.settings.get("gamma")
+
+
+def whole_seeds(runs: Sequence[Run], targets: int) -> list[Run]:
+    """The runs whose seed is finished for every target. A mean over only some targets would mislead."""
+    finished = Counter((_setting(run), run.spec.seed) for run in runs)
+    return [run for run in runs if finished[_setting(run), run.spec.seed] == targets]
+
+
+def seeds(runs: Sequence[Run], asked: int) -> str:
+    """Such as "5 seeds", or "5 seeds (ERM); 1 to 3 of 5 seeds (Bilevel)". A seed that diverged does not count."""
+    by_setting: dict[tuple[Any, ...], set[int]] = {}
+    for run in runs:
+        by_setting.setdefault(_setting(run), set()).update([run.spec.seed] if run.status == "ok" else [])
+    counts: dict[str, list[int]] = {}
+    for (title, *_), own in by_setting.items():
+        counts.setdefault(title, []).append(len(own))
+    fine_tuned = {style.title(run) for run in runs if run.variant}  # the sidebar's count does not apply to them
+    return _by_name({name: _amount(own, "seed", 0 if name in fine_tuned else asked) for name, own in counts.items()})
+
+
+def counted(table: pd.DataFrame, by: str, unit: str, asked: int = 0) -> str:
+    """The same for a table that has a row for each finished run. `unit` is its column of seeds or of trials."""
+    usable = table[unit].where(table["status"] == "ok") if "status" in table else table[unit]
+    counts = usable.groupby([table[by], table["target"]], sort=False).nunique().groupby(level=0, sort=False)
+    return _by_name({str(name): _amount(own.tolist(), unit, asked) for name, own in counts})
+
+
+def _amount(counts: list[int], unit: str, asked: int) -> str:
+    span = f"{min(counts)} to {max(counts)}" if min(counts) < max(counts) else str(counts[0])
+    if min(counts) < asked:
+        return f"{span} of the {asked} {unit}s asked for"
+    return f"{span} {unit}" + "s" * (span != "1")
+
+
+def _by_name(amounts: Mapping[str, str]) -> str:
+    names: dict[str, list[str]] = {}
+    for name, amount in amounts.items():
+        names.setdefault(amount, []).append(name)
+    if len(names) == 1:
+        return next(iter(names))
+    return "; ".join(f"{amount} ({listing(own, 3)})" for amount, own in names.items())

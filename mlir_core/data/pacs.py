@@ -1,0 +1,57 @@
+"""The features of PACS that ship with the package. They train without the images, which only illustrate them."""
+
+from __future__ import annotations
+
+import csv
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from mlir_core import store
+from mlir_core.data import backbones, images
+from mlir_core.data.domains import Card, Domains, assemble
+
+FOLDER = store.SHIPPED / "pacs"
+COLUMNS: dict[str | None, int] = {"resnet18": 512, "resnet50": 2048, "dinov2-small": 384}
+
+
+def ships(backbone: str) -> bool:
+    return (name := backbones.short_name(backbone)) is not None and (FOLDER / f"{name}.npz").is_file()
+
+
+@cache
+def album() -> images.Album:
+    """The images' names, labels and content hashes. They give the fingerprint that the images themselves would."""
+    with (FOLDER / "images.csv").open(encoding="utf-8", newline="") as stream:
+        listed = list(csv.DictReader(stream))
+    paths = [row["path"] for row in listed]
+    hashes = [row["hash"] for row in listed]
+    domains = [path.split("/")[0] for path in paths]
+    labels = [path.split("/")[1] for path in paths]
+    data = assemble("pacs", np.empty((len(paths), 0)), labels, domains, content=hashes, paths=paths)
+    return images.Album(data, hashes)
+
+
+def card(backbone: str) -> Card:
+    return backbones.card_of_features(album().data.card, backbone, COLUMNS[backbones.short_name(backbone)])
+
+
+def without_features(backbone: str, downloaded: Path) -> Domains:
+    """The rows' labels and file names. If the folder `downloaded` exists, their images are shown from there."""
+    data = replace(album().data, card=card(backbone))
+    return replace(data, root=downloaded, hashes=album().hashes) if downloaded.is_dir() else data
+
+
+def quantise(features: np.ndarray) -> dict[str, np.ndarray]:
+    """A byte a number, in even steps from its row's least value to its greatest. No row affects another."""
+    low = features.min(1, keepdims=True).astype(np.float32)
+    step = (features.max(1, keepdims=True) - low) / 255
+    return {"low": low, "step": step, "codes": ((features - low) / step).round().astype(np.uint8)}
+
+
+def load(backbone: str, downloaded: Path) -> Domains:
+    with np.load(FOLDER / f"{backbones.short_name(backbone)}.npz") as stored:
+        features = stored["low"] + stored["step"] * stored["codes"]
+    return replace(without_features(backbone, downloaded), features=features)
