@@ -1,32 +1,28 @@
-"""Time the dashboard on this computer: start-up, cached views, the playground, and a class of 30.
+"""Time the dashboard: start-up, cached views, the playground, live PACS, estimates, and a class of 30.
 
-Usage: python tools/time_dashboard.py [start] [alone] [class]. It starts its own servers on loopback, with empty caches.
+Usage: python tools/time_dashboard.py [start] [alone] [pacs] [estimates] [class]
+It starts its own servers on loopback, with empty caches.
 Start-up is timed in Chromium; the rest by viewers that speak Streamlit's protocol, so drawing is not included.
 """
 
 import asyncio
-import os
+import json
 import random
+import re
 import shutil
-import socket
-import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import websockets
+from PIL import Image
 from playwright.sync_api import sync_playwright
-from streamlit.proto.BackMsg_pb2 import BackMsg
-from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
+from viewers import ROOT, Viewer, server
 
+from mlir_core.data.backbones import BACKBONES
 from mlir_core.teaching.lessons import LESSONS
 
-ROOT = Path(__file__).parents[1]
 VIEWERS = 30
 VIEWS = [("", f"set={name}") for name in ("moons", "offset", "shortcut")] + [
     (page, f"data=pacs&target={target}")
@@ -43,74 +39,20 @@ MORE_VIEWS = [
     *[("", f"view=step&stage={stage}") for stage in range(1, 6)],
 ]
 SWEEP = "data=digits&gammas=0.02,0.05,0.2,0.5,2,5,20"  # not in the gallery
+ESTIMATED = [
+    ("sweep", "data=moons&alphas=0.5,2&gammas=0.5,2"),
+    ("sweep", "data=heart&alphas=0.5,1,2,5&gammas=0.5,1,2,5"),
+    ("sweep", "data=pacs&target=cartoon&alphas=0.5,2,5&gammas=0.5,2,5"),
+    ("sweep", "data=colored-mnist&alphas=0.5,2&gammas=0.5,2"),
+    ("compare", "data=rotated-mnist"),
+    ("compare", "data=pacs&backbone=dinov2-small&target=*&alpha=2"),
+    ("features", "data=rotated-mnist&perplexity=100"),
+    ("benchmark", "data=digits&methods=erm,mmd&draws=5&trials=4"),
+]
 EMPTY_APP = "import streamlit as st; st.plotly_chart({'data': [{'y': [1, 2], 'mode': 'markers'}]})"
 LAST_IMAGE_PAINTED = """new Promise(done => new PerformanceObserver(list => done(
     list.getEntries().filter(paint => paint.url).map(paint => performance.timeOrigin + paint.startTime).pop()
 )).observe({type: "largest-contentful-paint", buffered: true}))"""
-
-
-@contextmanager
-def server(script: Path = ROOT / "app.py", classroom: bool = False) -> Iterator[int]:
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    plain = ["streamlit", "run", str(script), "--server.headless=true", f"--server.port={port}"]
-    shared = ["mlir_core", "app", "--classroom", "--no-browser", f"--port={port}"]
-    command = [sys.executable, "-m", *(shared if classroom else plain)]
-    with tempfile.TemporaryDirectory() as cache:
-        environment = os.environ | {"MLIR_CACHE": cache, "MLIR_DATA": cache}
-        with subprocess.Popen(command, cwd=ROOT, env=environment, stdout=subprocess.DEVNULL) as process:
-            try:
-                for _ in range(3000):
-                    with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
-                        break
-                    time.sleep(0.02)
-                yield port
-            finally:
-                process.terminate()
-
-
-class Viewer:
-    async def join(self, port: int) -> "Viewer":
-        self.socket = await websockets.connect(
-            f"ws://127.0.0.1:{port}/_stcore/stream", max_size=None, proxy=None, ping_interval=None
-        )
-        return self
-
-    async def view(self, page: str, query: str, press: str = "", fragment: str = "") -> tuple[float, int]:
-        """Ask for a view as a browser would, and return the seconds and the bytes until it is complete."""
-        request, start, size = BackMsg(), time.perf_counter(), 0
-        request.rerun_script.page_name, request.rerun_script.query_string = page, query
-        request.rerun_script.fragment_id = fragment
-        if press:
-            request.rerun_script.widget_states.widgets.add(id=press, trigger_value=True)
-        await self.socket.send(request.SerializeToString())
-        self.elements: list[Any] = []
-        async for blob in self.socket:
-            message, size = ForwardMsg.FromString(blob), size + len(blob)  # type: ignore[arg-type]
-            kind = message.WhichOneof("type")
-            if kind == "delta":
-                self.elements.append(message.delta.new_element)
-            elif kind == "auto_rerun":
-                self.poll = message.auto_rerun.interval, message.auto_rerun.fragment_id
-            elif kind == "script_finished" and message.script_finished != ForwardMsg.FINISHED_EARLY_FOR_RERUN:
-                break
-        assert not self.shown("exception"), self.shown("exception")
-        return time.perf_counter() - start, size
-
-    def shown(self, kind: str) -> list[Any]:
-        return [getattr(element, kind) for element in self.elements if element.WhichOneof("type") == kind]
-
-    async def play(self, query: str) -> list[float]:
-        """Seconds until a new playground setting shows its data, its first trained method, and all three."""
-        start = time.perf_counter()
-        times = [(await self.view("", query))[0]]
-        while self.shown("progress") and time.perf_counter() - start < 300:
-            await asyncio.sleep(self.poll[0])
-            await self.view("", query, fragment=self.poll[1])
-            if len(times) == 1 and any("ends at" in chart.spec for chart in self.shown("plotly_chart")):
-                times.append(time.perf_counter() - start)
-        assert any(chart.spec.count("ends at") == 3 for chart in self.shown("plotly_chart"))
-        return [*times, time.perf_counter() - start]
 
 
 async def alone(port: int) -> None:
@@ -127,20 +69,74 @@ async def alone(port: int) -> None:
     print("New playground setting: data {:.1f} s, first method {:.1f} s, all three {:.1f} s".format(*times))
 
 
+async def live_pacs(port: int) -> None:
+    """New values of α and γ on ResNet-50's features: one target, three methods, five seeds."""
+    viewer, times = await Viewer().join(port), []
+    await viewer.view("compare", "data=pacs")
+    await asyncio.sleep(25)  # for the workers to warm up
+    for alpha, gamma in [(0.5, 2), (2, 0.5), (0.2, 0.7), (5, 5), (0.7, 0.2)]:
+        query = f"data=pacs&alpha={alpha}&gamma={gamma}"
+        curves = [(seconds, viewer.figures()) async for seconds in viewer.follow("compare", query)]
+        first = next(seconds for seconds, drawn in curves if '"Invariance"' in drawn or '"Bilevel"' in drawn)
+        assert "the mean of 5 seeds," in viewer.says()
+        pictures = [seconds async for seconds in viewer.follow("features", query)]
+        assert viewer.figures().count("nearest source") == 4 and "for now" not in viewer.figures()
+        times.append([curves[0][0], first, curves[-1][0], pictures[-1]])
+    for what, seconds in zip(["ERM's stored curves", "first new curves", "complete", "its t-SNE"], np.transpose(times)):
+        print(
+            f"New α and γ on PACS, {what}: median {np.median(seconds):.1f} s ({min(seconds):.1f} to {max(seconds):.1f})"
+        )
+
+    query = "data=pacs&backbone=resnet18&methods=bilevel&alphas=0.2,0.5,2,5&gammas=0.2,0.5,2,5"
+    await viewer.view("sweep", query)
+    filled: dict[int, float] = {}
+    async for seconds in viewer.follow("sweep", query, viewer.start_button()):
+        if viewer.figures():
+            numbers = json.loads(viewer.shown("plotly_chart")[0].spec)["data"][0]["text"]
+            filled.setdefault(int(np.count_nonzero(numbers)), seconds)
+    print("A new 4 × 4 sweep's cells:", ", ".join(f"{cells} at {seconds:.0f} s" for cells, seconds in filled.items()))
+
+
+async def estimate(port: int, page: str, query: str) -> None:
+    """Press Start on a server that has trained nothing yet, and compare the time taken with the time stated."""
+    viewer = await Viewer().join(port)
+    await viewer.view(page, query)
+    await asyncio.sleep(15)
+    await viewer.view(page, query)
+    stated = re.search(r"about ([\d.]+) (s|min)", viewer.says())
+    assert stated, viewer.says()
+    taken = [seconds async for seconds in viewer.follow(page, query, viewer.start_button())][-1]
+    seconds = float(stated[1]) * (60 if stated[2] == "min" else 1)
+    print(f"{page}?{query}: stated {seconds:.0f} s, took {taken:.0f} s, a ratio of {taken / seconds:.2f}")
+
+
+def estimates() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        rng = np.random.default_rng(0)
+        for number in range(480):
+            (place := Path(folder, f"domain{number % 3}", f"class{number % 2}")).mkdir(parents=True, exist_ok=True)
+            noise = Image.fromarray(rng.integers(0, 256, (30, 40, 3), np.uint8))
+            noise.resize((640, 480)).save(place / f"{number}.jpg")
+        extractions = [("sweep", f"data={folder}&backbone={name}&alphas=1&gammas=1") for name in BACKBONES]
+        for page, query in ESTIMATED + extractions:
+            with server() as port:
+                asyncio.run(estimate(port, page, query))
+
+
 async def in_class(port: int) -> None:
     lecturer, *viewers = [await Viewer().join(port) for _ in range(VIEWERS + 1)]
     await lecturer.view("sweep", SWEEP)
     await asyncio.sleep(15)
     times = await asyncio.gather(*(viewer.play(f"shift={0.51 + k / 50:.2f}") for k, viewer in enumerate(viewers)))
     print(f"{VIEWERS} new playground settings at once: the last finishes after {max(t[-1] for t in times):.0f} s")
-    await lecturer.view("sweep", SWEEP, press=lecturer.shown("button")[0].id)
+    await lecturer.view("sweep", SWEEP, press=lecturer.start_button())
 
     async def browse(viewer: Viewer, rng: random.Random) -> list[float]:
         await asyncio.sleep(rng.uniform(0, 5))
         seconds = []
         for page, query in rng.choices(VIEWS, k=12):
             seconds.append((await viewer.view(page, query))[0])
-            own = "".join(text.body for text in viewer.shown("markdown")).replace("\\", "")
+            own = viewer.says().replace("\\", "")
             assert viewer.shown("plotly_chart") and (not page or f"held out: {query.rpartition('=')[2]}" in own)
             await asyncio.sleep(max(0, 5 - seconds[-1]))
         return seconds
@@ -179,12 +175,17 @@ def start_up() -> None:
 
 
 if __name__ == "__main__":
-    parts = sys.argv[1:] or ["start", "alone", "class"]
+    parts = sys.argv[1:] or ["start", "alone", "pacs", "estimates", "class"]
     if "start" in parts:
         start_up()
     if "alone" in parts:
         with server() as port:
             asyncio.run(alone(port))
+    if "pacs" in parts:
+        with server() as port:
+            asyncio.run(live_pacs(port))
+    if "estimates" in parts:
+        estimates()
     if "class" in parts:
         with server(classroom=True) as port:
             asyncio.run(in_class(port))

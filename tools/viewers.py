@@ -1,0 +1,102 @@
+"""A dashboard on loopback with an empty cache, and viewers that speak Streamlit's protocol to it."""
+
+import asyncio
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import websockets
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
+
+ROOT = Path(__file__).parents[1]
+
+
+@contextmanager
+def server(script: Path = ROOT / "app.py", classroom: bool = False) -> Iterator[int]:
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    plain = ["streamlit", "run", str(script), "--server.headless=true", f"--server.port={port}"]
+    shared = ["mlir_core", "app", "--classroom", "--no-browser", f"--port={port}"]
+    command = [sys.executable, "-m", *(shared if classroom else plain)]
+    with tempfile.TemporaryDirectory() as cache:
+        environment = os.environ | {"MLIR_CACHE": cache, "MLIR_DATA": cache}
+        with subprocess.Popen(command, cwd=ROOT, env=environment, stdout=subprocess.DEVNULL) as process:
+            try:
+                for _ in range(3000):
+                    with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+                        break
+                    time.sleep(0.02)
+                yield port
+            finally:
+                process.terminate()
+
+
+class Viewer:
+    page_hash = ""  # by which the server knows the open page
+
+    async def join(self, port: int) -> "Viewer":
+        self.socket = await websockets.connect(
+            f"ws://127.0.0.1:{port}/_stcore/stream", max_size=None, proxy=None, ping_interval=None
+        )
+        return self
+
+    async def view(self, page: str, query: str, press: str = "", fragment: str = "") -> tuple[float, int]:
+        """Ask for a view as a browser would, and return the seconds and the bytes until it is complete."""
+        request, start, size = BackMsg(), time.perf_counter(), 0
+        request.rerun_script.page_name, request.rerun_script.query_string = page, query
+        if fragment:
+            request.rerun_script.fragment_id = fragment
+            request.rerun_script.page_script_hash = self.page_hash
+        if press:
+            request.rerun_script.widget_states.widgets.add(id=press, trigger_value=True)
+        await self.socket.send(request.SerializeToString())
+        self.elements: list[Any] = []
+        async for blob in self.socket:
+            message, size = ForwardMsg.FromString(blob), size + len(blob)  # type: ignore[arg-type]
+            kind = message.WhichOneof("type")
+            if kind == "delta":
+                self.elements.append(message.delta.new_element)
+            elif kind == "navigation":
+                self.page_hash = message.navigation.page_script_hash
+            elif kind == "auto_rerun":
+                self.poll = message.auto_rerun.interval, message.auto_rerun.fragment_id
+            elif kind == "script_finished" and message.script_finished != ForwardMsg.FINISHED_EARLY_FOR_RERUN:
+                break
+        assert not self.shown("exception"), self.shown("exception")
+        return time.perf_counter() - start, size
+
+    def shown(self, kind: str) -> list[Any]:
+        return [getattr(element, kind) for element in self.elements if element.WhichOneof("type") == kind]
+
+    def says(self) -> str:
+        return "\n".join(text.body for text in self.shown("markdown"))
+
+    async def follow(self, page: str, query: str, press: str = "") -> AsyncIterator[float]:
+        """Open a view and poll it as a browser would, yielding the seconds so far, until its work is done."""
+        start = time.perf_counter()
+        await self.view(page, query, press)
+        yield time.perf_counter() - start
+        while self.shown("progress") and time.perf_counter() - start < 900:
+            await asyncio.sleep(self.poll[0])
+            await self.view(page, query, fragment=self.poll[1])
+            yield time.perf_counter() - start
+
+    async def play(self, query: str) -> list[float]:
+        """Seconds until a new playground setting shows its data, its first trained method, and all three."""
+        seen = [(seconds, self.figures().count("ends at")) async for seconds in self.follow("", query)]
+        assert seen[-1][1] == 3
+        return [seen[0][0], next(seconds for seconds, trained in seen if trained), seen[-1][0]]
+
+    def figures(self) -> str:
+        return "".join(chart.spec for chart in self.shown("plotly_chart"))
+
+    def start_button(self) -> str:
+        return next(button.id for button in self.shown("button") if button.label == "Start")
