@@ -117,6 +117,8 @@ def without_target(frame: pd.DataFrame, hide: bool) -> pd.DataFrame:
     return frame.drop(columns=[name for name in frame.columns if hide and name.startswith("target_")])
 
 
-def heading(title: str, subtitle: str, precomputed: bool = False) -> None:
-    badge = " :gray-badge[precomputed]" if precomputed else ""
+def heading(title: str, subtitle: str, precomputed: bool = False, runs: Sequence[Run] = ()) -> None:
+    """The badge goes by `runs`, if they are given."""
+    from_gallery = [run.precomputed for run in runs] or [precomputed]
+    badge = f" :gray-badge[{'' if all(from_gallery) else 'partly '}precomputed]" if any(from_gallery) else ""
     st.markdown(f"#### {title} &nbsp; :gray[:small[{subtitle}]]{badge}", anchors=False)

@@ -130,8 +130,8 @@ def _offer(todo: Sequence[Task], label: str, size: str, ask: bool) -> bool:
             f"This is more: {size}."
         )
         return False
-    waiting = queue.waiting(todo)
-    ask = ask or any(_owner(long=True) in ticket.owners for ticket in waiting)  # what was started can be cancelled
+    waiting, started = queue.waiting(todo), st.session_state.setdefault("started", {})
+    ask = ask or bool(waiting and keys <= started.get(label, set()))  # it keeps its Cancel as it gets shorter
     owner, stopped = _owner(long=ask or seconds > SHORT), st.session_state.setdefault("cancelled", set())
     st.session_state["wanted"] |= keys
     if problem := next((queue.problems[key] for key in keys if key in queue.problems), None):
@@ -147,6 +147,7 @@ def _offer(todo: Sequence[Task], label: str, size: str, ask: bool) -> bool:
                 if classroom():
                     queue.cancel(owner)  # one long request a viewer
                 queue.request(owner, todo)
+                started[label] = keys
                 stopped -= keys
                 st.rerun()
             st.write(f"{size}. It goes on in the background, and what is finished is kept.")

@@ -79,9 +79,7 @@ def page() -> None:
     frozen = Results(choices.finished(c, plan, probe))
     every = Results(frozen.runs + choices.finished(tuned, tuned_plan, probe))
     both = Results(captions.whole_seeds(every.runs, len(c.targets)))
-    show.heading(
-        "Compare", f"{c.subtitle} · α = {c.alpha:g}, γ = {c.gamma:g}", any(run.precomputed for run in both.runs)
-    )
+    show.heading("Compare", f"{c.subtitle} · α = {c.alpha:g}, γ = {c.gamma:g}", runs=both.runs)
     metrics, key = visible(METRICS, c.hide), [show.identities(every.runs), weighted, c.hide]
     with st.container():
         choices.caveats(plan)

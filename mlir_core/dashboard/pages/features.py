@@ -115,8 +115,9 @@ def page() -> None:
     frozen = [Panel(BEFORE, plain_run, inputs=True), *(Panel(style.name(spec), spec) for _, spec in plan)]
     fine_tuned = [Panel(style.name(spec, "fine-tuned"), spec) for _, spec in tuned_plan]
     panels = frozen + fine_tuned
-    precomputed = any(run.precomputed for run in choices.finished(c, plan))
-    show.heading("Features", f"{c.subtitle} · α = {c.alpha:g}, γ = {c.gamma:g} · seed 0", precomputed)
+    show.heading(
+        "Features", f"{c.subtitle} · α = {c.alpha:g}, γ = {c.gamma:g} · seed 0", runs=choices.finished(c, plan)
+    )
     kind, perplexity = _projection()
     look = _look([panel.name for panel in panels], c.hide)
     with st.container():

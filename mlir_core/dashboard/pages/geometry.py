@@ -32,7 +32,7 @@ def page() -> None:
     show.heading(
         "Geometry",
         f"{c.subtitle} · α = {c.alpha:g}, γ = {c.gamma:g} · seed 0 · rows count equally, as in Definition 1",
-        any(run.precomputed for run in runs),
+        runs=runs,
     )
     done = []
     for (group, plan), label in zip(groups, ["Training and measuring", "Measuring the fine-tuned runs"]):

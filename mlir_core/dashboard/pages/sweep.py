@@ -61,16 +61,16 @@ def page() -> None:
         alphas, gammas = _values("α", "alphas"), _values("γ", "gammas")
         method = url.choice(st.selectbox, "In the heatmaps", "swept", swept, swept[0]) if len(swept) > 1 else swept[0]
     c = replace(c, methods=list(dict.fromkeys([*c.methods, method])))
-    request = [c.card.fingerprint, c.targets, c.methods, c.seeds, alphas, gammas, method]
-    plan = show.remembered(lambda: _cell_by_cell(c.plan(alpha=alphas, gamma=gammas), method), "plan", request)
+    request = [c.card.fingerprint, c.targets, c.methods, c.seeds, alphas, gammas]
+    plan = show.remembered(lambda: c.plan(alpha=alphas, gamma=gammas), "plan", request)
     every = Results(choices.finished(c, plan))
-    todo = c.tasks(plan) if len(every.runs) < len(plan) else []
+    todo = c.tasks(_cell_by_cell(plan, method)) if len(every.runs) < len(plan) else []
     size = f"{len(every.runs):,} of {len(plan):,} runs" if todo else f"{len(plan):,} runs"
     title = f"Sweep of {methods.get(method).title.lower()}"
-    show.heading(title, f"{c.subtitle} · {size}", any(run.precomputed for run in every.runs))
+    show.heading(title, f"{c.subtitle} · {size}", runs=every.runs)
     with st.container():
         choices.caveats(plan)
-        work.need(todo, ask=True)
+        work.need(todo, "Training the grid", ask=True)
     results = Results(captions.whole_seeds(every.runs, len(c.targets)))
     if not (mapped := [run for run in results.runs if run.spec.method == method]):
         return
