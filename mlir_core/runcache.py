@@ -73,7 +73,7 @@ def _of_repeat(spec: Spec, analysis: Analysis) -> Entry | None:
 
 def repeated(specs: Iterable[Spec], *analyses: Analysis) -> list[Spec]:
     """The runs for which `find` gives one of these analyses of their repeat."""
-    return [spec for spec in specs if any(_of_repeat(spec, one) and not _of_run(spec, one) for one in analyses)]
+    return [spec for spec in specs if any(not _of_run(spec, one) and _of_repeat(spec, one) for one in analyses)]
 
 
 def repeat_note(specs: Iterable[Spec], *analyses: Analysis) -> str:
