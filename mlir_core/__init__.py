@@ -1,43 +1,57 @@
-"""Domain generalization, for teaching: `load` some data, then `sweep` or `benchmark` methods on it."""
+"""Domain generalization, for teaching: `load` some data, then `sweep` or `benchmark` methods on it.
 
-from importlib import import_module
+>>> import mlir_core as mlir
+>>> results = mlir.sweep("moons", target="D", method=["erm", "bilevel"], seeds=2, steps=20)
+>>> results.table["method"].tolist()
+['erm', 'erm', 'bilevel', 'bilevel']
+"""
+
 from typing import TYPE_CHECKING, Any
 
+from mlir_core import aliases
+from mlir_core.analysis.geometry import bounds
+from mlir_core.analysis.probe import discrepancy
+from mlir_core.analysis.projection import project
+from mlir_core.analysis.statistics import interval, paired, verdict
+from mlir_core.data.domains import assemble
+from mlir_core.data.loading import load
+from mlir_core.errors import InputError
+from mlir_core.experiments.analyses import FRAMES, GEOMETRY, projection
+from mlir_core.experiments.running import analyse, benchmark, sweep
+from mlir_core.models.trained import load_model
+from mlir_core.results import Results
+
 if TYPE_CHECKING:
-    from mlir_core.analysis.probe import discrepancy
-    from mlir_core.errors import InputError
-    from mlir_core.estimator import DomainGeneralizer
-    from mlir_core.experiments import analyse, benchmark, sweep
-    from mlir_core.loading import load
-    from mlir_core.results import Results
-    from mlir_core.trained import load_model
+    from mlir_core.models.estimator import DomainGeneralizer
 
 __all__ = [
     "DomainGeneralizer",
+    "FRAMES",
+    "GEOMETRY",
     "InputError",
     "Results",
     "analyse",
+    "assemble",
     "benchmark",
+    "bounds",
     "discrepancy",
+    "interval",
     "load",
     "load_model",
+    "paired",
+    "project",
+    "projection",
     "sweep",
+    "verdict",
 ]
-
-_HOMES = {
-    "DomainGeneralizer": "estimator",
-    "InputError": "errors",
-    "Results": "results",
-    "discrepancy": "analysis.probe",
-}
-_HOMES |= {"load": "loading", "load_model": "trained"}
 
 
 def __getattr__(name: str) -> Any:
-    """Import on first use, so that showing a cached result loads neither torch nor scikit-learn."""
-    if name not in __all__:
-        raise AttributeError(f"module 'mlir_core' has no attribute '{name}'")
-    return getattr(import_module(f"mlir_core.{_HOMES.get(name, 'experiments')}"), name)
+    if name == "DomainGeneralizer":  # scikit-learn takes seconds to import, and a cached result does not need it
+        from mlir_core.models.estimator import DomainGeneralizer
+
+        return DomainGeneralizer
+    return aliases.released_module(name)
 
 
 def __dir__() -> list[str]:

@@ -1,13 +1,9 @@
-"""`torch` and `pd`, imported at their first use.
-
-A method's file also declares its settings, which a page needs in order to find a cached result.
-Taking torch from here lets the page read them without paying seconds for the import. The opening page needs no pandas.
-"""
+"""`torch` and `pd`, imported at their first use, so that showing a cached result does not wait seconds for them."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__all__ = ["pd", "torch"]
+__all__ = ["Tensor", "pd", "torch"]
 
 
 class _Module:
@@ -24,5 +20,8 @@ class _Module:
 if TYPE_CHECKING:
     import pandas as pd
     import torch
+    from torch import Tensor
 else:
-    pd, torch = _Module("pandas"), _Module("torch")
+    pd = _Module("pandas")
+    torch = _Module("torch")
+    Tensor = Any  # it serves in annotations alone

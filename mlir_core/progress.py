@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import sys
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -28,6 +29,12 @@ def bar(label: str, total: int, unit: str) -> Iterator[Callable[[float], None]]:
                 listen(label, min(1.0, done / max(total, 1)))
 
         yield advance
+
+
+def tell(notes: Iterable[str]) -> None:
+    """Print what a user should know."""
+    for note in filter(None, notes):
+        print(f"Note: {note}", file=sys.stderr)
 
 
 def pulse(label: str) -> None:

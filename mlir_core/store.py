@@ -1,4 +1,8 @@
-"""The cache: one safetensors file an entry, named by a hash of all that determines it."""
+"""The cache. Everything in it is named by a hash of all that determines it, so nothing goes stale.
+
+It has three parts: the user's folder, with one safetensors file an entry; the gallery, which holds the same entries,
+precomputed and read-only; and a process's `Memory`, for what is quick enough to make again after a restart.
+"""
 
 from __future__ import annotations
 
@@ -6,8 +10,9 @@ import hashlib
 import json
 import logging
 import os
+import threading
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
@@ -40,6 +45,10 @@ class Entry:
 
     def __getitem__(self, name: str) -> np.ndarray:
         return self.arrays[name]
+
+    def under(self, prefix: str) -> dict[str, np.ndarray]:
+        """The arrays whose names start with this, without it."""
+        return {name.removeprefix(prefix): array for name, array in self.arrays.items() if name.startswith(prefix)}
 
     def to_bytes(self) -> bytes:
         header = json.dumps({"format": FORMAT, "meta": self.meta}).encode()
@@ -154,3 +163,25 @@ def _gallery_table(file: Path) -> dict[tuple[str, str], bytes]:
 
     table = parquet.ParquetFile(file).read(use_threads=False).to_pydict()
     return {(kind, key): blob for kind, key, blob in zip(table["kind"], table["key"], table["entry"])}
+
+
+class Memory:
+    """The values last used, for all of a process's threads. `key` must name, in JSON, all that a value depends on."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self.values: dict[str, Any] = {}  # the oldest first
+        self.lock = threading.Lock()
+
+    def get(self, key: Any, build: Callable[[], Any] = lambda: None) -> Any:
+        """The value. If there is none, `build` makes it; None is not kept."""
+        name = digest(str(folder()), key)
+        value = self.values.get(name)
+        if value is None and (value := build()) is None:
+            return None
+        with self.lock:
+            self.values.pop(name, None)
+            self.values[name] = value
+            if len(self.values) > self.size:
+                del self.values[next(iter(self.values))]
+        return value

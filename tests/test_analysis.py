@@ -7,9 +7,9 @@ from sklearn.metrics import roc_auc_score
 from support import blobs
 
 import mlir_core as mlir
-from mlir_core import runcache
 from mlir_core.analysis import geometry, probe, projection, selection, statistics
 from mlir_core.data.domains import assemble
+from mlir_core.experiments import analyses
 from mlir_core.results import Run, Spec
 from mlir_core.store import Entry
 from mlir_core.training.evaluation import auc
@@ -166,7 +166,7 @@ def test_twelve_points_or_constant_features_can_be_projected(constant):
     data = assemble("few", x * (not constant), y, d)
     runs = mlir.sweep(data, target="2", seeds=1, steps=5).runs
     views = [
-        view for inputs in (False, True) for view in mlir.analyse(data, runs, runcache.projection("tsne", 30, inputs))
+        view for inputs in (False, True) for view in mlir.analyse(data, runs, analyses.projection("tsne", 30, inputs))
     ]
     assert len(views) == 6 and all(np.abs(view["xy"]).max() <= 1000 and len(view["xy"]) == 6 for view in views)
 

@@ -5,10 +5,13 @@ import pandas as pd
 import pytest
 from support import words
 
-from mlir_core import loading, planning, reading_time, runcache, store
-from mlir_core.background import worker
-from mlir_core.background.scheduler import SHORT, Lane, Scheduler, Task
-from mlir_core.loading import Origin
+from mlir_core import store
+from mlir_core.dashboard import worker
+from mlir_core.dashboard.scheduler import SHORT, Lane, Scheduler, Task
+from mlir_core.data import loading
+from mlir_core.data.loading import Origin
+from mlir_core.experiments import analyses, lookup, planning, reading_time
+from mlir_core.training import splits
 
 
 def tasks(origin, seconds=0.1, **options):
@@ -16,7 +19,7 @@ def tasks(origin, seconds=0.1, **options):
     plan = planning.sweep(
         card, **{"target": card.domain_names[-1], "method": "erm", "seeds": 1, "steps": 10, **options}
     )
-    return [Task("run", origin, spec, runcache.PROBE, seconds) for _, spec in plan]
+    return [Task("run", origin, spec, analyses.PROBE, seconds) for _, spec in plan]
 
 
 def until(condition):
@@ -44,9 +47,7 @@ def test_viewers_share_runs_and_batches(queue):
             queue.request(str(viewer), own)
         queue.cancel("1")  # viewer 2 still wants the same run
     until(lambda: not queue.tickets)
-    assert list(map(len, queue.batches)) == [2] and not runcache.missing(
-        [own[0].spec for own in wanted], runcache.PROBE
-    )
+    assert list(map(len, queue.batches)) == [2] and not lookup.missing([own[0].spec for own in wanted], analyses.PROBE)
 
 
 def test_a_short_request_passes_a_long_one_which_can_be_cancelled(queue):
@@ -55,10 +56,10 @@ def test_a_short_request_passes_a_long_one_which_can_be_cancelled(queue):
     until(lambda: queue.long.process and queue.batches)
     queue.request("student", short)
     until(lambda: not queue.waiting(short))
-    assert runcache.find(short[0].spec) and len(queue.waiting(long)) == 3
+    assert lookup.find(short[0].spec) and len(queue.waiting(long)) == 3
     queue.cancel("lecturer")
     until(lambda: not queue.tickets)
-    assert not queue.problems and len(runcache.missing(task.spec for task in long)) == 3
+    assert not queue.problems and len(lookup.missing(task.spec for task in long)) == 3
 
 
 def test_a_problem_is_reported_and_a_dead_worker_is_replaced(queue):
@@ -70,7 +71,7 @@ def test_a_problem_is_reported_and_a_dead_worker_is_replaced(queue):
     queue.short.process.wait()
     queue.request("viewer", good)
     until(lambda: not queue.tickets)
-    assert runcache.find(good[0].spec)
+    assert lookup.find(good[0].spec)
 
 
 def endless(origin, seconds):
@@ -84,7 +85,7 @@ def test_cancel_stops_a_short_request_on_both_workers_and_keeps_them_warm(queue)
     workers = queue.short.process, queue.long.process
     queue.withdraw("lecturer")
     until(lambda: not queue.tickets)
-    assert len(runcache.missing(task.spec for task in both)) == 2 and not queue.problems
+    assert len(lookup.missing(task.spec for task in both)) == 2 and not queue.problems
     assert [process.poll() for process in workers] == [None, None]
 
 
@@ -94,7 +95,7 @@ def test_both_workers_train_a_long_request_until_a_short_one_comes(queue):
     until(lambda: queue.short.label == queue.long.label == "Training")
     queue.request("student", short := tasks(Origin("moons")))
     until(lambda: not queue.waiting(short))
-    assert runcache.find(short[0].spec) and len(queue.waiting(long)) == 3 and not queue.problems
+    assert lookup.find(short[0].spec) and len(queue.waiting(long)) == 3 and not queue.problems
 
 
 def test_what_is_asked_for_again_while_it_stops_is_finished(queue):
@@ -106,7 +107,7 @@ def test_what_is_asked_for_again_while_it_stops_is_finished(queue):
         until(lambda: queue.short.stopped or queue.long.stopped)
         queue.request("viewer", wanted)
     until(lambda: not queue.tickets)
-    assert runcache.find(wanted[0].spec, runcache.PROBE) and len(queue.batches) == 2
+    assert lookup.find(wanted[0].spec, analyses.PROBE) and len(queue.batches) == 2
 
 
 def test_extraction_keeps_to_one_worker_and_can_be_cancelled(queue, image_folder, tiny_backbone):
@@ -120,17 +121,14 @@ def test_extraction_keeps_to_one_worker_and_can_be_cancelled(queue, image_folder
 
 
 def test_a_split_that_was_prepared_ahead_gives_the_same_run(monkeypatch, tmp_path):
-    from mlir_core.training import runs
-
-    monkeypatch.setattr(runs, "ready", {})
     task = tasks(Origin("pacs", "resnet18"))[0]
-    worker.perform([asdict(task)], {})
-    plain = runcache.find(task.spec).to_bytes()
+    worker.perform([asdict(task)])
+    plain = lookup.find(task.spec).to_bytes()
     monkeypatch.setenv("MLIR_CACHE", str(tmp_path / "other"))
-    worker.perform([asdict(replace(task, action="prepare"))], {})
-    monkeypatch.setattr(runs, "prepare", None)
-    worker.perform([asdict(task)], {})
-    assert runcache.find(task.spec).to_bytes() == plain
+    worker.perform([asdict(replace(task, action="prepare"))])
+    monkeypatch.setattr(splits, "prepare", None)
+    worker.perform([asdict(task)])
+    assert lookup.find(task.spec).to_bytes() == plain
 
 
 def test_start_and_cancel_on_the_sweep_page(page):

@@ -109,10 +109,11 @@ def test_a_pair_is_compared_on_the_classes_that_both_have():
     part = sources(2)
     keep = ~((part.source == 1) & (part.labels == 2))
     part.rows, part.labels, part.source = part.rows[keep], part.labels[keep], part.source[keep]
-    engine, seen = trainer("bilevel", parts=[part]), {}
-    engine.method.note = lambda stage, **values: seen.setdefault(stage, values)
+    engine = trainer("bilevel", parts=[part])
+    batch = engine.feed.batch(engine.clock, engine.settings.lr, "train")
     engine.train(1)
-    z, batch, g = seen["climb"]["z"], seen["climb"]["batch"], engine.method.adversaries.weights[0, 0]
+    z, _ = engine.model.embed(engine.params, batch)
+    g = engine.method.adversaries.weights[0, 0]
     shared = batch.y[0, 0] != 2  # the slots of classes 0 and 1
     logits = F.linear(z[0].T, g[:, :-1], g[:, -1]).view(2, -1, 3)
     first, second = (F.cross_entropy(logits[k][shared], batch.y[0, k][shared]) for k in range(2))

@@ -4,8 +4,8 @@ import torch
 from scipy import stats
 
 import mlir_core as mlir
-from mlir_core import planning
 from mlir_core.brain import scans, simulated, study, xg
+from mlir_core.experiments import planning
 from mlir_core.training import runs
 
 

@@ -72,18 +72,6 @@ def test_every_page_opens_and_the_film_plays(site, tab):
         expect(tab.get_by_text(text).first).to_be_visible()
 
 
-def test_a_still_stands_in_until_plotly_has_drawn(site, tab):
-    held = []
-    tab.route("**/PlotlyChart*", lambda request: held.append(request))
-    with tab.expect_request("**/PlotlyChart*"):
-        tab.goto(site, wait_until="commit")
-    expect(still := tab.get_by_alt_text("decision regions")).to_be_visible()
-    tab.wait_for_function("image => image.complete && image.naturalWidth > 0", arg=still.element_handle())
-    held[0].continue_()
-    expect(tab.locator(".js-plotly-plot .point").first).to_be_attached()
-    expect(still).to_be_hidden()
-
-
 def test_a_sweep_cell_opens_in_other_pages_and_a_copied_link_reopens_it(site, tab):
     tab.goto(f"{site}/sweep?data=pacs&target=cartoon")
     click_point(tab, ".subplot.xy .trace.scatter", 2 * 7 + 5)

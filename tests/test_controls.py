@@ -6,11 +6,11 @@ from dataclasses import asdict
 import pytest
 from support import charts, words
 
-from mlir_core import loading, methods
+from mlir_core import methods
 from mlir_core.analysis import probe, projection
-from mlir_core.background import worker
-from mlir_core.background.scheduler import Scheduler
-from mlir_core.dashboard import url, work
+from mlir_core.dashboard import url, work, worker
+from mlir_core.dashboard.scheduler import Scheduler
+from mlir_core.data import loading
 
 PAGES = ["compare", "sweep", "features", "geometry", "benchmark"]
 SETS = [*loading.BUILT_IN, "pacs"]

@@ -1,46 +1,16 @@
-import base64
 import json
-import re
 import subprocess
 import sys
-from xml.etree import ElementTree
 
 import numpy as np
-import plotly.io
 import pytest
 from support import blobs, charts, words
 
 import mlir_core as mlir
-from mlir_core import plots, scoreboard
+from mlir_core import plots
 from mlir_core.data.domains import assemble
-from mlir_core.plots import plain
+from mlir_core.experiments import scoreboard
 from mlir_core.teaching.lessons import LESSONS
-
-
-def flat(value, path=""):
-    """A figure's JSON as path → value, with packed arrays unpacked."""
-    if isinstance(value, dict) and "bdata" in value:
-        array = np.frombuffer(base64.b64decode(value["bdata"]), value["dtype"])
-        return flat(array.reshape(json.loads(f"[{value.get('shape', -1)}]")).tolist(), path)
-    if isinstance(value, dict | list):
-        items = value.items() if isinstance(value, dict) else enumerate(value)
-        return {key: leaf for name, item in items for key, leaf in flat(item, f"{path}/{name}").items()}
-    return {} if value is None or value != value else {path: value}
-
-
-@pytest.fixture
-def checked_by_plotly(monkeypatch):
-    """Build every figure of a page with Plotly's own objects too, and insist that the browser would get the same."""
-    draw = plain.draw
-
-    def twice(build):
-        figures = draw(build), build()
-        ours, theirs = (flat(json.loads(plotly.io.to_json(figure))) for figure in figures)
-        differing = [key for key in ours | theirs if ours.get(key) != theirs.get(key)]
-        assert {key: ours.get(key) for key in differing} == pytest.approx({key: theirs.get(key) for key in differing})
-        return figures[0]
-
-    monkeypatch.setattr(plain, "draw", twice)
 
 
 def test_the_curves_are_the_means_over_seeds():
@@ -54,13 +24,13 @@ def test_the_curves_are_the_means_over_seeds():
 
 
 def test_a_users_names_stay_text_in_figures():
-    from mlir_core import runcache
+    from mlir_core.experiments import analyses
 
     x, y, d = blobs(domains=3)
     names = np.array(["<b>x</b>", "$x$", "%{y}"])
     data = assemble("odd", x, names[y], names[d])
     runs = mlir.sweep(data, target="$x$", method="erm", seeds=1, steps=2).runs
-    views = {"ERM": mlir.analyse(data, runs, runcache.projection("pca"))[0]}
+    views = {"ERM": mlir.analyse(data, runs, analyses.projection("pca"))[0]}
     for figure in (plots.pictures(data.card, views, 0), plots.domains_over_time(runs)):
         text = json.dumps([json.loads(figure.to_json())["data"], [axis.ticktext for axis in figure.select_yaxes()]])
         assert "&lt;b&gt;x" in text and not any(name in text for name in names)
@@ -81,7 +51,6 @@ def test_a_users_names_stay_text_in_figures():
         *[("playground", {"lesson": slug, "guess": 0}) for slug in LESSONS],
     ],
 )
-@pytest.mark.usefixtures("checked_by_plotly")
 def test_a_new_user_sees_it_at_once_with_no_data_and_no_training(name, query, page, gallery, empty_cache):
     app = page(name, **query)
     assert charts(app) and not app.error and not any(button.label == "Start" for button in app.button)
@@ -93,9 +62,9 @@ def test_the_opening_page_needs_no_slow_import(gallery):
     code = (
         "import sys; sys.modules.update(pandas=None, scipy=None, torch=None); from mlir_core.dashboard import main; "
         "from mlir_core.dashboard.pages import playground; main.serve(playground.page); "
-        "print('has plotly' in main.st.session_state)"
+        "from mlir_core.dashboard import show; print([type(one).__name__ for one in show.shared.values.values()])"
     )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "True"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "['Figure']"
 
 
 def test_what_needs_the_images_says_how_to_get_them(page, gallery):
@@ -104,14 +73,12 @@ def test_what_needs_the_images_says_how_to_get_them(page, gallery):
     assert "mlir-dg download pacs" in words(page("compare", data="pacs", backbone="microsoft/resnet-50"))
 
 
-@pytest.mark.usefixtures("checked_by_plotly")
 def test_fine_tuned_runs_stand_beside_frozen_ones(page, gallery):
     for name in ("compare", "features", "geometry"):
         assert "Bilevel, fine-tuned" in charts(page(name, data="pacs", backbone="resnet18"))[0]
 
 
 @pytest.mark.parametrize("name", ["playground", "compare", "sweep", "features", "geometry", "benchmark"])
-@pytest.mark.usefixtures("checked_by_plotly")
 def test_hiding_the_target_hides_what_is_measured_on_it(name, page, gallery):
     def shown(app):
         return (
@@ -152,24 +119,6 @@ def test_a_finished_benchmark_is_stored_if_its_runs_are_the_users_own(page, monk
     card, options = mlir.load("moons").card, {"draws": 1, "trials": 1, "rule": "source"}
     assert scoreboard.find(card, options | {"method": ["ERM"]}).table.equals(own.table)
     assert scoreboard.find(card, options | {"method": ["bilevel"]}) is None
-
-
-@pytest.mark.parametrize("reveal, domains", [(0, 3), (1, 4)])
-def test_the_still_shows_the_films_points_once(reveal, domains, page, gallery):
-    def stills(app):
-        return [match for html in app.get("html") for match in re.findall('base64,([^"]+)', html.proto.body)]
-
-    app = page("playground", reveal=reveal)
-    panel = ElementTree.fromstring(base64.b64decode(stills(app)[0])).find("{*}svg")
-    marks, film = panel.findall("{*}use"), json.loads(charts(app)[0])
-    assert len({mark.get("style") for mark in marks}) == domains
-    for axis, flip in (("x", 0), ("y", 1)):
-        shares = [abs(flip - float(mark.get(axis)[:-1]) / 100) for mark in marks]
-        places = list(flat(film["data"][1][axis]).values())
-        expected = np.interp(places, film["layout"][f"{axis}axis"]["range"], [0, 1])
-        inside = (expected > 0) & (expected < 1)
-        np.testing.assert_allclose(np.array(shares)[inside], expected[inside], atol=1e-3)
-    assert not stills(app.run())
 
 
 def test_a_bad_link_falls_back_and_says_so(page, gallery):

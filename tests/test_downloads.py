@@ -15,8 +15,8 @@ from PIL import Image
 from typer.testing import CliRunner
 
 import mlir_core as mlir
-from mlir_core import cli, loading
-from mlir_core.data import catalog, downloads
+from mlir_core import cli
+from mlir_core.data import catalog, downloads, loading
 
 PARQUET = "/datasets/flwrlabs/pacs/resolve/main/data/train.parquet"
 
@@ -42,10 +42,10 @@ def host(monkeypatch):
     server.files, server.starts, server.cut = {}, [], None
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    for name, known in catalog.KNOWN.items():
-        address = known.host and f"http://127.0.0.1:{server.server_port}"
+    for name, public in catalog.PUBLIC.items():
+        address = public.host and f"http://127.0.0.1:{server.server_port}"
         monkeypatch.setitem(
-            catalog.KNOWN, name, replace(known, host=address, classes=2, rows=2 * len(known.domains) or 2)
+            catalog.PUBLIC, name, replace(public, host=address, classes=2, rows=2 * len(public.domains) or 2)
         )
     yield server
     server.shutdown()
@@ -67,7 +67,7 @@ def serve_hub(host, name, domains):
     pq.write_table(
         pa.Table.from_pylist(rows).replace_schema_metadata({"huggingface": json.dumps(info)}), buffer := io.BytesIO()
     )
-    location = catalog.KNOWN[name].location
+    location = catalog.PUBLIC[name].location
     host.files[f"/api/datasets/{location}/tree/main?recursive=true"] = (
         b'[{"path": "README.md"}, {"path": "data/train.parquet"}]'
     )
@@ -76,7 +76,7 @@ def serve_hub(host, name, domains):
 
 @pytest.mark.parametrize("name", ["pacs", "domainnet"])
 def test_a_hub_set_is_installed_and_then_known_by_name(name, host):
-    domains = catalog.KNOWN[name].domains
+    domains = catalog.PUBLIC[name].domains
     serve_hub(host, name, domains if name == "pacs" else range(6))
     folder = downloads.download(name.upper())
     assert loading.read(loading.Origin(name)).data.card.counts == [[1, 1]] * len(domains)
@@ -98,7 +98,7 @@ def test_a_failure_names_its_cause_and_installs_nothing(content, cause, host):
         host.files[PARQUET] = content
     with pytest.raises(mlir.InputError, match=f"{cause}.*by hand"):
         downloads.download("pacs")
-    assert loading.Origin("pacs").absent and not list(catalog.KNOWN["pacs"].folder.parent.rglob("*.png"))
+    assert loading.Origin("pacs").absent and not list(catalog.PUBLIC["pacs"].folder.parent.rglob("*.png"))
 
 
 def test_a_cut_connection_is_named_and_resumed(host):
@@ -123,20 +123,20 @@ def test_terra_incognita_keeps_its_four_locations_and_ten_classes(host):
     coco = {"categories": [{"id": k, "name": name} for k, name in enumerate(["cat", "dog", "car"])]}
     coco["images"] = [{"id": k, "file_name": f"{k}.jpg", "location": location} for k, (location, _) in cases]
     coco["annotations"] = [{"image_id": k, "category_id": label} for k, (_, label) in cases]
-    base = f"/{catalog.KNOWN['terraincognita'].location}/eccv_18_"
+    base = f"/{catalog.PUBLIC['terraincognita'].location}/eccv_18_"
     host.files[f"{base}annotations.tar.gz"] = tar({"files/train.json": json.dumps(coco).encode()})
     host.files[f"{base}all_images_sm.tar.gz"] = tar({f"all/{k}.jpg": picture(k) for k, _ in cases})
     assert (downloads.download("terra_incognita") / "location_43" / "dog" / "4.jpg").read_bytes() == picture(4)
 
 
 def test_abide_shows_its_terms_before_it_fetches(host):
-    base = f"/{catalog.KNOWN['abide'].location}"
+    base = f"/{catalog.PUBLIC['abide'].location}"
     host.files[f"{base}/{downloads.ABIDE_TABLE}"] = b"SITE_ID,FILE_ID,DX_GROUP\nA,no_filename,1\nA,A_1,1\nA,A_2,2\n"
     host.files |= {f"{base}/Outputs/cpac/filt_noglobal/rois_cc200/A_{k}_rois_cc200.1D": b"1 2\n" for k in (1, 2)}
     refused = CliRunner().invoke(cli.cli, ["download", "abide"], input="n\n")
     assert "CC BY-NC-SA" in refused.output and refused.exit_code and not host.starts
     assert CliRunner().invoke(cli.cli, ["download", "abide"], input="y\n").exit_code == 0
-    assert len(list(catalog.KNOWN["abide"].folder.iterdir())) == 3
+    assert len(list(catalog.PUBLIC["abide"].folder.iterdir())) == 3
 
 
 def test_a_domainbed_folder_is_found_by_name(image_folder, monkeypatch):

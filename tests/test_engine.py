@@ -128,7 +128,7 @@ def test_a_split_is_a_partition_in_which_every_class_trains(labels, seed):
 
 
 def test_the_speed_baseline_learns_as_well_as_the_engine():
-    from mlir_core.speed import baseline
+    from mlir_core.training import baseline
 
     part, s = sources(), settings("bilevel", steps=60, hidden=16)
     part.rows = part.rows.float()

@@ -12,8 +12,10 @@ import pytest
 from support import blobs
 
 import mlir_core as mlir
-from mlir_core import cli, exports, housekeeping, protocol, store
+from mlir_core import cli, store
 from mlir_core.data.domains import assemble
+from mlir_core.experiments import exports, housekeeping
+from mlir_core.experiments.search import drawn
 from mlir_core.training import runs
 
 QUICK = {"target": "D", "seeds": 1, "steps": 10}
@@ -181,13 +183,9 @@ def test_a_benchmark_announces_resumes_and_shares_runs_between_rules(trained, mo
 
 def test_the_first_draw_is_the_default_and_the_paper_preset_is_table_1():
     card = mlir.load("digits").card
-    assert protocol.drawn(card, "bilevel", 2, 0)["lr"] == 3e-3
-    assert (
-        protocol.drawn(card, "bilevel", 1, 4)["lr"]
-        == protocol.drawn(card, "erm", 1, 4)["lr"]
-        != protocol.drawn(card, "erm", 2, 4)["lr"]
-    )
-    draws = pd.DataFrame(protocol.drawn(card, "bilevel", 0, draw, "paper") for draw in range(60))
+    assert drawn(card, "bilevel", 2, 0)["lr"] == 3e-3
+    assert drawn(card, "bilevel", 1, 4)["lr"] == drawn(card, "erm", 1, 4)["lr"] != drawn(card, "erm", 2, 4)["lr"]
+    draws = pd.DataFrame(drawn(card, "bilevel", 0, draw, "paper") for draw in range(60))
     assert draws.loc[0, ["steps", "batch", "lr", "m", "meta_test_steps", "beta1"]].tolist() == [
         5000,
         32,

@@ -8,9 +8,11 @@ from sklearn.neighbors import KNeighborsClassifier
 from support import blobs, charts, words
 
 import mlir_core as mlir
-from mlir_core import plots, runcache, trained
+from mlir_core import plots
 from mlir_core.analysis import projection
 from mlir_core.data.domains import assemble
+from mlir_core.experiments import analyses
+from mlir_core.models import trained
 from mlir_core.plots.features import Look
 
 
@@ -19,7 +21,7 @@ def pictured():
     x, y, d = blobs(rows=150)
     data = assemble("blobs", x + np.random.default_rng(0).normal(size=x.shape), y, d)
     run = mlir.sweep(data, target="3", method="erm", seeds=1, steps=30).runs[0]
-    return data, trained.of_run(data.card, run.spec), mlir.analyse(data, [run], runcache.projection("pca"))[0]
+    return data, trained.of_run(data.card, run.spec), mlir.analyse(data, [run], analyses.projection("pca"))[0]
 
 
 def test_the_rings_are_on_the_rows_that_the_model_gets_wrong(pictured):
@@ -47,7 +49,7 @@ def test_each_colouring_has_its_own_number_of_colours(colour, count, pictured):
 def test_before_training_is_the_backbones_own_features(gallery):
     data = mlir.load("pacs", "dinov2-small")
     runs = mlir.sweep(data, target="sketch", method="erm", seeds=1).runs
-    view = mlir.analyse(data, runs, runcache.projection("pca", inputs=True))[0]
+    view = mlir.analyse(data, runs, analyses.projection("pca", inputs=True))[0]
     x, y, is_target = data.features[view["rows"]], data.labels[view["rows"]], view["domains"] == 3
     expected = KNeighborsClassifier(1).fit(x[~is_target], y[~is_target]).score(x[is_target], y[is_target])
     assert projection.neighbour_agreement(view, 3) == pytest.approx(expected)

@@ -3,7 +3,8 @@ import pytest
 import torch
 
 import mlir_core as mlir
-from mlir_core import methods, planning, runcache, store
+from mlir_core import methods, store
+from mlir_core.experiments import computing, lookup, planning
 from mlir_core.finetune import backbone, sagnet
 from mlir_core.training import runs
 
@@ -35,10 +36,10 @@ def test_a_resumed_run_equals_an_uninterrupted_one(method, data, monkeypatch):
     with pytest.raises(ZeroDivisionError):
         runs.train([(data, spec)], on_step=lambda done: steps.append(done) or 1 / (5 - len(steps)))
     assert store.require("unfinished", spec.key)["clock"] == 4
-    runcache.ensure([(data, spec)])
+    computing.ensure([(data, spec)])
     for kind in ("weights", "runs", "embeddings"):
         np.testing.assert_equal(store.require(kind, spec.key).arrays, whole[kind, spec.key].arrays)
-    assert not store.keys("unfinished") and runcache.listed(data.card) == [spec]
+    assert not store.keys("unfinished") and lookup.listed(data.card) == [spec]
 
 
 def test_the_estimate_comes_first_and_out_of_memory_says_what_to_lower(data, monkeypatch, capsys):

@@ -3,8 +3,10 @@ import pandas as pd
 import pytest
 
 import mlir_core as mlir
-from mlir_core import loading, planning, scoreboard, store
+from mlir_core import store
 from mlir_core.analysis.statistics import interval
+from mlir_core.data import loading
+from mlir_core.experiments import planning, scoreboard
 from mlir_core.results import METRICS
 from mlir_core.teaching.lessons import LESSONS
 

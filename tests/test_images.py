@@ -6,8 +6,10 @@ import pytest
 from PIL import Image
 
 import mlir_core as mlir
-from mlir_core import loading, trained
-from mlir_core.data import archives, backbones, images
+from mlir_core.data import archives, backbones, images, loading
+from mlir_core.data.networks import Pretrained
+from mlir_core.data.pixels import Pixels
+from mlir_core.models import trained
 
 
 def read(path):
@@ -16,10 +18,8 @@ def read(path):
 
 @pytest.fixture
 def extracted(monkeypatch):
-    rows, real = [], backbones.Pixels.__getitem__
-    monkeypatch.setattr(
-        backbones.Pixels, "__getitem__", lambda self, row: rows.append(self.files[row]) or real(self, row)
-    )
+    rows, real = [], Pixels.__getitem__
+    monkeypatch.setattr(Pixels, "__getitem__", lambda self, row: rows.append(self.files[row]) or real(self, row))
     return rows
 
 
@@ -113,9 +113,9 @@ def test_only_a_new_or_edited_image_is_extracted_again(image_folder, tiny_backbo
 
 def test_extraction_survives_an_interruption(image_folder, tiny_backbone, extracted, monkeypatch):
     monkeypatch.setattr(backbones, "SHARD", 16)
-    real = backbones.pooled
+    real = Pretrained.pooled
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(backbones, "pooled", lambda output: real(output) if len(extracted) < 40 else 1 / 0)
+        patch.setattr(Pretrained, "pooled", lambda *given: real(*given) if len(extracted) < 40 else 1 / 0)
         mlir.load(image_folder, tiny_backbone)
     extracted.clear()
     assert mlir.load(image_folder, tiny_backbone).features.shape == (48, 8) and len(extracted) == 16

@@ -134,14 +134,14 @@ def test_site_split_is_the_limit_of_equation_5_as_the_hessian_term_vanishes():
 
 @pytest.mark.parametrize("name", ["digits", "pacs-resnet18.npz"])
 def test_every_method_at_its_defaults_is_within_five_points_of_erm(name, request):
-    from mlir_core import experiments, planning, runcache
+    from mlir_core.experiments import computing, planning, running
 
     data = mlir.load(name if name == "digits" else request.getfixturevalue("shared") / name)
     plan = planning.sweep(
         data.card, method=[m for m in methods.available(data.card) if hasattr(methods.get(m), "version")], seeds=1
     )
-    runcache.ensure([(data, spec) for _, spec in plan])
-    means = experiments.collect(data.card, plan, None).table.groupby("method")["target_accuracy"].mean()
+    computing.ensure([(data, spec) for _, spec in plan])
+    means = running.collect(data.card, plan, None).table.groupby("method")["target_accuracy"].mean()
     assert len(means) >= 15 and means["erm"] > 0.65
     assert (means - means["erm"]).abs().max() < 0.05, means
 

@@ -6,7 +6,9 @@ import pytest
 from support import charts, words
 
 import mlir_core as mlir
-from mlir_core import housekeeping, planning, runcache, store, trained
+from mlir_core import store
+from mlir_core.experiments import analyses, computing, housekeeping, planning
+from mlir_core.models import trained
 from mlir_core.training import runs
 
 CELL = {"target": "D", "method": "bilevel", "alpha": 3, "gamma": 10, "seeds": 1}  # the gallery holds its curves alone
@@ -39,22 +41,22 @@ def test_analyses_that_need_weights_leave_every_shown_figure_alone(where, reques
     unweighted = mlir.sweep(data, weighted=False, **CELL)
     assert "from a repeat" in capsys.readouterr().err and unweighted.table["probed_repeat"].all()
     assert unweighted.table["target_accuracy"].equals(before.table["target_accuracy"])
-    picture = mlir.analyse(data, before.runs, runcache.projection("pca"))[0]
+    picture = mlir.analyse(data, before.runs, analyses.projection("pca"))[0]
 
     housekeeping.prune(["weights"])  # so that the repeat is itself trained again
-    mlir.analyse(data, before.runs, runcache.GEOMETRY)
-    runcache.ensure([(data, before.runs[0].spec)], runcache.UNWEIGHTED_PROBE, weights=True)
+    mlir.analyse(data, before.runs, analyses.GEOMETRY)
+    computing.ensure([(data, before.runs[0].spec)], analyses.UNWEIGHTED_PROBE, weights=True)
     assert trained.of_run(data.card, before.runs[0].spec).predict(data.features).shape == (2000,)
     pd.testing.assert_frame_equal(mlir.sweep(data, **CELL).curves, before.curves)
     pd.testing.assert_frame_equal(mlir.sweep(data, weighted=False, **CELL).curves, unweighted.curves)
-    assert mlir.analyse(data, before.runs, runcache.projection("pca"))[0].to_bytes() == picture.to_bytes()
+    assert mlir.analyse(data, before.runs, analyses.projection("pca"))[0].to_bytes() == picture.to_bytes()
     assert mlir.sweep(data, **CELL).table["precomputed"].item() == (where == "gallery")
 
 
 def test_a_run_with_its_weights_needs_no_repeat(capsys):
     data = mlir.load("moons")
     results = mlir.sweep(data, steps=10, **CELL)
-    mlir.analyse(data, results.runs, runcache.GEOMETRY)
+    mlir.analyse(data, results.runs, analyses.GEOMETRY)
     assert len(store.keys("runs")) == 1 and "repeat" not in capsys.readouterr().err
 
 
@@ -68,7 +70,7 @@ def test_of_two_processes_that_train_one_run_the_first_to_finish_stands(drifting
         return real(*arguments)
 
     monkeypatch.setattr(runs, "train", overtaken)
-    runcache.ensure([(data, spec)], runcache.PROBE)
+    computing.ensure([(data, spec)], analyses.PROBE)
     pd.testing.assert_frame_equal(mlir.sweep(data, steps=10, **CELL).curves, first[0])
 
 

@@ -10,8 +10,8 @@ import pytest
 from scipy import ndimage
 
 import mlir_core as mlir
-from mlir_core import loading, store
-from mlir_core.data import backbones, catalog, images, mnist, pacs
+from mlir_core import store
+from mlir_core.data import backbones, catalog, images, loading, mnist, pacs
 
 
 @pytest.fixture

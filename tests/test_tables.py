@@ -6,7 +6,7 @@ import pytest
 from support import blobs
 
 import mlir_core as mlir
-from mlir_core import loading
+from mlir_core.data import loading
 
 
 @pytest.fixture

@@ -15,10 +15,10 @@ import pandas as pd
 from PIL import Image
 
 import mlir_core as mlir
-from mlir_core import experiments, planning, runcache
 from mlir_core.analysis.statistics import interval
 from mlir_core.data import backbones, images, mnist, pacs
 from mlir_core.data.domains import Domains
+from mlir_core.experiments import computing, planning, running
 
 
 def pack_pacs(folder: Path) -> None:
@@ -50,8 +50,8 @@ def _accuracies(data: Domains) -> pd.Series:
     with tempfile.TemporaryDirectory() as empty:
         os.environ |= {"MLIR_CACHE": empty, "MLIR_GALLERY": "0"}
         plan = planning.sweep(data.card, seeds=5)
-        runcache.ensure([(data, spec) for _, spec in plan])
-        table = experiments.collect(data.card, plan, None).table
+        computing.ensure([(data, spec) for _, spec in plan])
+        table = running.collect(data.card, plan, None).table
     return 100 * table.set_index(["seed", "target", "method"])["target_accuracy"]
 
 

@@ -11,9 +11,11 @@ from mlir_core.lazy import torch
 from mlir_core.methods.model import Rows, linear
 from mlir_core.results import Spec
 from mlir_core.store import Entry
+from mlir_core.training.head import Embedding
 
 VERSION = 1
-GRID, SHOWN = 40, 60  # cells along each side; points a domain
+GRID = 40  # cells along each side
+SHOWN = 60  # points a domain
 
 
 def axes(data: Domains) -> np.ndarray:
@@ -27,28 +29,24 @@ def grid(data: Domains) -> np.ndarray:
 
 
 def compute(jobs: list[tuple[Domains, Spec]], device: torch.device) -> list[Entry]:
-    from mlir_core.training.head import Embedding
+    return [_film(data, spec) for data, spec in jobs]
 
-    entries = []
-    for data, spec in jobs:
-        # Checkpoints take the place of the run axis.
-        weights = {name: torch.tensor(value) for name, value in store.require("weights", spec.key).arrays.items()}
-        x = preprocessing.apply(store.require("preprocessing", spec.split_key).arrays, grid(data))
-        chance = (
-            linear(weights, "classifier", Embedding.embed(weights, Rows(x[None]))[0]).softmax(1)[:, 1].nan_to_num(0.5)
-        )
 
-        run = store.require("embeddings", spec.key)
-        shown = np.concatenate([np.flatnonzero(run["domains"] == k)[:SHOWN] for k in np.unique(run["domains"])])
-        shown = np.random.default_rng(0).permutation(shown)  # so that no domain is drawn over the others
-        z = np.nan_to_num(run["z"][..., shown].astype(float), posinf=0, neginf=0)  # [checkpoints, d, n]
-        views = _views(z, np.nan_to_num(run["classifier"]), np.isin(run["domains"][shown], spec.sources))
-        regions = (100 * chance).round().view(-1, GRID, GRID).numpy().astype(np.uint8)
-        points = (100 * views).clip(-127, 127).round().astype(np.int8)
-        entries.append(
-            Entry({"steps": run.meta["steps"]}, {"regions": regions, "points": points, "rows": run["rows"][shown]})
-        )
-    return entries
+def _film(data: Domains, spec: Spec) -> Entry:
+    stored = store.require("weights", spec.key).arrays
+    weights = {name: torch.tensor(value) for name, value in stored.items()}  # checkpoints in place of the run axis
+    x = preprocessing.apply(store.require("preprocessing", spec.split_key).arrays, grid(data))
+    z_grid, _ = Embedding.embed(weights, Rows(x[None]))
+    chance = linear(weights, "classifier", z_grid).softmax(1)[:, 1].nan_to_num(0.5)
+    regions = (100 * chance).round().view(-1, GRID, GRID).numpy().astype(np.uint8)
+
+    run = store.require("embeddings", spec.key)
+    shown = np.concatenate([np.flatnonzero(run["domains"] == k)[:SHOWN] for k in np.unique(run["domains"])])
+    shown = np.random.default_rng(0).permutation(shown)  # so that no domain is drawn over the others
+    z = np.nan_to_num(run["z"][..., shown].astype(float), posinf=0, neginf=0)  # [checkpoints, d, n]
+    views = _views(z, np.nan_to_num(run["classifier"]), np.isin(run["domains"][shown], spec.sources))
+    points = (100 * views).clip(-127, 127).round().astype(np.int8)
+    return Entry({"steps": run.meta["steps"]}, {"regions": regions, "points": points, "rows": run["rows"][shown]})
 
 
 def _views(z: np.ndarray, classifier: np.ndarray, is_source: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 
 from mlir_core import store
 from mlir_core.analysis import probe
+from mlir_core.analysis.contests import halves, with_ones
 from mlir_core.data.domains import Domains
 from mlir_core.lazy import pd, torch
 from mlir_core.results import Run, Spec
@@ -26,10 +27,10 @@ def nearest_mixture(run: Entry, sources: list[int], target: int) -> tuple[np.nda
     """
     from scipy.optimize import linprog
 
-    z, y = probe.with_ones(torch.tensor(run["z"][-1]).float())[None], torch.tensor(run["labels"])[None]
+    z, y = with_ones(torch.tensor(run["z"][-1]).float())[None], torch.tensor(run["labels"])[None]
     member = np.zeros((2, len(sources) + 1, y.shape[1]), np.float32)  # for each half and domain, its rows' shares
     for k, domain in enumerate([*sources, target]):
-        for half, rows in enumerate(probe.halves(np.flatnonzero(run["domains"] == domain), run["labels"])):
+        for half, rows in enumerate(halves(np.flatnonzero(run["domains"] == domain), run["labels"])):
             member[half, k, rows] = 1 / max(1, len(rows))
     if not member.any(2).all() or not z.isfinite().all():
         return np.full(len(sources), np.nan), np.nan

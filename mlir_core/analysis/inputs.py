@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from importlib import import_module
-
 import numpy as np
 
-from mlir_core import store
+from mlir_core import extensions, store
 from mlir_core.analysis import probe
 from mlir_core.data import preprocessing
 from mlir_core.data.domains import Domains
@@ -22,7 +20,7 @@ def before_training(data: Domains, spec: Spec, rows: np.ndarray) -> np.ndarray:
     if data.card.backbone:
         return data.features[rows]
     state = store.require("preprocessing", spec.split_key).arrays
-    return import_module(data.card.embedding).inputs(data, rows, state, spec.settings).flatten(1).numpy()
+    return extensions.embedding(data.card.embedding).inputs(data, rows, state, spec.settings).flatten(1).numpy()
 
 
 def compute(jobs: list[tuple[Domains, Spec]], device: torch.device) -> list[Entry]:

@@ -12,7 +12,9 @@ from mlir_core.results import Spec
 from mlir_core.store import Entry
 
 VERSION = 1
-SHOWN, MOST, NEIGHBOURS = 250, 2000, 4  # rows a domain; rows in all; nearest source rows kept for each
+SHOWN = 250  # rows a domain
+MOST = 2000  # rows in all
+NEIGHBOURS = 4  # nearest source rows kept for each
 
 
 def project(z: np.ndarray, is_source: np.ndarray, kind: str = "tsne", perplexity: float = 30) -> np.ndarray:

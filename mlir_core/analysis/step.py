@@ -1,4 +1,4 @@
-"""One bilevel iteration on 2-D data, watched stage by stage through `Method.note`. The real trainer takes the step."""
+"""One bilevel iteration on 2-D data, stage by stage. The real trainer takes the step, and is watched."""
 
 from __future__ import annotations
 
@@ -8,99 +8,127 @@ import numpy as np
 
 from mlir_core import methods
 from mlir_core.analysis import frames, probe
+from mlir_core.analysis.contests import with_ones
 from mlir_core.data import preprocessing
 from mlir_core.data.domains import Domains
-from mlir_core.lazy import torch
-from mlir_core.methods.model import Params, Rows, embedding_part, moved
+from mlir_core.lazy import Tensor, torch
+from mlir_core.methods.bilevel import Bilevel
+from mlir_core.methods.model import Batch, Params, Rows, embedding_part, moved
 from mlir_core.results import Spec
 from mlir_core.store import Entry
+from mlir_core.training import runs, splits
 
 VERSION = 1
 SHOWN = 40  # rows of each source's batch
+NUDGE = 0.01  # how far ψ′ is moved down the outer gradient, to show its direction
+
+
+class Watched(Bilevel):
+    """Keeps what the last step worked out on its way, and changes none of it."""
+
+    def gradients(self, params: Params, batch: Batch) -> Params:
+        self.batch = batch
+        self.z = self.model.embed(params, batch)[0].detach()
+        self.gaps_before = self.adversaries.gaps(self.z, batch)
+        self.task_grads = self.task_gradient(params, batch)
+        return super().gradients(params, batch)
+
+    def meta_gradient(self, params: Params, z: Tensor, batch: Batch, meta_target: Tensor) -> Params:
+        self.meta_target = int(meta_target)
+        self.task = self.task_loss(params, z, batch)
+        self.meta_grads = super().meta_gradient(params, z, batch, meta_target)
+        return self.meta_grads
+
+    def outer_loss(self, params: Params, z: Tensor, batch: Batch, meta_target: Tensor) -> Tensor:
+        self.adapted = {name: value.detach().clone() for name, value in params.items()}
+        self.outer = super().outer_loss(params, z, batch, meta_target)
+        return self.outer
 
 
 def compute(jobs: list[tuple[Domains, Spec]], device: torch.device, step: int) -> list[Entry]:
     return [watch(data, spec, step) for data, spec in jobs]
 
 
-def _flat(params: Params) -> torch.Tensor:
-    return torch.cat([value.detach().flatten() for value in embedding_part(params).values()])
-
-
-def _unleashed(z: torch.Tensor, y: torch.Tensor, side: torch.Tensor) -> torch.Tensor:
-    """For each pair, an adversary with no bound that is trained to the end on this batch: [P, C, d + 1]."""
-    shares = torch.cat([side, -side]).repeat_interleave(y.shape[1], 1) / y.shape[1]
-    rows, labels = probe.with_ones(z).expand(len(shares), -1, -1), y.flatten().expand(len(shares), -1)
-    found = probe.fit(z.new_zeros(len(shares), 2, rows.shape[1]), rows, labels, shares)
-    best = (probe.mistakes(found, rows, labels) * shares).sum(2).view(4, -1).argmin(0)
-    return found.flatten(0, 1).unflatten(0, (4, -1))[best, torch.arange(len(side))]
-
-
 def watch(data: Domains, spec: Spec, step: int) -> Entry:
-    from mlir_core.training import engine, head, runs
-
-    part, seen = runs.prepare(data, spec), dict[str, dict[str, Any]]()
-    embedding = head.Embedding(torch.as_tensor(part.sources.rows), spec.settings)
-    trainer = engine.Trainer(methods.get(spec.method), embedding, [part.sources], [spec.settings], [spec.seed])
-    method: Any = trainer.method
+    part = splits.prepare(data, spec)
+    trainer = runs.new_trainer([spec], [part], type("Watched", (Watched, methods.get(spec.method)), {}))  # or a variant
+    seen: Any = trainer.method
     before = {name: value.clone() for name, value in trainer.train(step).items()}
-
-    def note(stage: str, **values: Any) -> None:
-        if "z" in values:
-            values["gaps"] = method.adversaries.gaps(values["z"], values["batch"])[0].tolist()
-        seen[stage] = values | {"grads": dict(values.get("grads", {}))}
-
-    method.note = note
     after = trainer.train(step + 1)
-    batch, turn, outer = seen["climb"]["batch"], int(seen["meta-target"]["meta_target"]), seen["outer"]
-    task_gradient, meta_gradient = _flat(seen["task"]["grads"]), _flat(outer["grads"])
-    grid = Rows(preprocessing.apply(part.state, frames.grid(data))[None])
-
     with torch.no_grad():
-        z, z_grid = seen["climb"]["z"], embedding.embed(before, grid)[0]
-        right = (method.adversaries.logits(z)[0].argmax(1).view(-1, *batch.y.shape[1:]) == batch.y[0]).float().mean(2)
-        nudged = moved(outer["adapted"], outer["grads"], -0.01 / meta_gradient.norm().clamp(min=1e-9)[None])
-        places = {
-            "psi": z,
-            "adapted": outer["z"],
-            "nudged": embedding.embed(nudged, batch)[0],
-            "after": embedding.embed(after, batch)[0],
-        }
-        axes = torch.linalg.svd((z[0] - z[0].mean(1, keepdim=True)).nan_to_num(), full_matrices=False).U[:, :2]
-        shown = np.arange(z.shape[2]).reshape(batch.y.shape[1:])[:, :SHOWN].ravel()
-        arrays = {name: (value[0].T @ axes)[shown].numpy() for name, value in places.items()}
-        logits = {
-            "adversaries": method.adversaries.logits(z_grid)[0],
-            "regions": trainer.model.classify(before, z_grid),
-        }
-        logits["regions_after"] = trainer.model.classify(after, embedding.embed(after, grid)[0])
-        for name, value in logits.items():
-            # An adversary is never sure, as its weights are bounded: show its decisions, not its confidence.
-            chance = (value * (20 if name == "adversaries" else 1)).softmax(1)[:, 1].nan_to_num(0.5)
-            arrays[name] = (100 * chance).view(-1, frames.GRID, frames.GRID).byte().numpy()
-        task_after = trainer.model.source_losses(after, places["after"], batch).mean()
-        unleashed = _unleashed(z, batch.y[0], method.adversaries.side)
-        arrays["unleashed"] = (
-            (100 * (unleashed @ probe.with_ones(z_grid)).argmax(1)).view(-1, frames.GRID, frames.GRID).byte().numpy()
-        )
-        unleashed_right = 1 - probe.mistakes(unleashed, probe.with_ones(z), batch.y.flatten(1)).view(
-            -1, *batch.y.shape[1:]
-        ).mean(2)
-    arrays["x"] = (batch.x[0].numpy() / part.state["scale"] + part.state["mean"])[shown]
-    arrays |= {"labels": batch.y.flatten().numpy()[shown], "source": shown // batch.y.shape[2]}
-    lengths = {"meta_gradient": meta_gradient, "task_gradient": task_gradient, "distance": _flat(after) - _flat(before)}
-    lengths["inner_distance"] = _flat(outer["adapted"]) - _flat(before)
-    meta = {
-        "meta_target": turn,
+        grid = Rows(preprocessing.apply(part.state, frames.grid(data))[None])
+        maps, accuracy = _decisions(seen, before, after, grid)
+        points = _points(seen, before, after)
+        points["x"] = points["x"] / part.state["scale"] + part.state["mean"]
+        return Entry(_numbers(seen, before, after) | {"accuracy": accuracy}, maps | points)
+
+
+def _flat(params: Params) -> Tensor:
+    return torch.cat([value.flatten() for value in embedding_part(params).values()])
+
+
+def _numbers(seen: Watched, before: Params, after: Params) -> dict[str, Any]:
+    batch = seen.batch
+    z_adapted, _ = seen.model.embed(seen.adapted, batch)
+    z_after, _ = seen.model.embed(after, batch)
+    return {
+        "meta_target": seen.meta_target,
         "lr": batch.lr.item(),
-        "pairs": method.adversaries.pairs.tolist(),
-        "gaps_before": seen["meta-target"]["gaps"],
-        "gaps": seen["climb"]["gaps"],
-        "gaps_adapted": outer["gaps"],
-        "accuracy": {"adversaries": right.tolist(), "unleashed": unleashed_right.tolist()},
-        "outer_loss": outer["loss"].item(),
-        "task_loss": seen["task"]["loss"].item(),
-        "task_loss_after": task_after.item(),
-        "cosine": torch.cosine_similarity(task_gradient, meta_gradient, 0).item(),
+        "pairs": seen.adversaries.pairs.tolist(),
+        "gaps_before": seen.gaps_before[0].tolist(),
+        "gaps": seen.adversaries.gaps(seen.z, batch)[0].tolist(),
+        "gaps_adapted": seen.adversaries.gaps(z_adapted, batch)[0].tolist(),
+        "outer_loss": seen.outer.item(),
+        "task_loss": seen.task.item(),
+        "task_loss_after": seen.model.source_losses(after, z_after, batch).mean().item(),
+        "cosine": torch.cosine_similarity(_flat(seen.task_grads), _flat(seen.meta_grads), 0).item(),
+        "meta_gradient": _flat(seen.meta_grads).norm().item(),
+        "task_gradient": _flat(seen.task_grads).norm().item(),
+        "distance": (_flat(after) - _flat(before)).norm().item(),
+        "inner_distance": (_flat(seen.adapted) - _flat(before)).norm().item(),
     }
-    return Entry(meta | {name: vector.norm().item() for name, vector in lengths.items()}, arrays)
+
+
+def _points(seen: Watched, before: Params, after: Params) -> dict[str, np.ndarray]:
+    """Some rows of the batch, and where each set of weights puts them on the two main axes of the embedding at ψ."""
+    batch = seen.batch
+    shown = np.arange(batch.y.numel()).reshape(batch.y.shape[1:])[:, :SHOWN].ravel()
+    centred = seen.z[0] - seen.z[0].mean(1, keepdim=True)
+    axes = torch.linalg.svd(centred.nan_to_num(), full_matrices=False).U[:, :2]
+    nudged = moved(seen.adapted, seen.meta_grads, -NUDGE / _flat(seen.meta_grads).norm().clamp(min=1e-9)[None])
+    points = {"x": batch.x[0].numpy(), "labels": batch.y.flatten().numpy()}
+    for name, weights in {"psi": before, "adapted": seen.adapted, "nudged": nudged, "after": after}.items():
+        z, _ = seen.model.embed(weights, batch)
+        points[name] = (z[0].T @ axes).numpy()
+    return {name: values[shown] for name, values in points.items()} | {"source": shown // batch.y.shape[2]}
+
+
+def _decisions(seen: Watched, before: Params, after: Params, grid: Rows) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Each classifier's chance of class 1 over the grid, in percent; and each adversary's accuracy on each source."""
+    model = seen.model
+    y = seen.batch.y[0]  # [S, n]
+    z_grid, _ = model.embed(before, grid)
+    unleashed = _unleashed(seen.z, y, seen.adversaries.side)
+    chances = {
+        # An adversary is never sure, as its weights are bounded: show its decisions, not its confidence.
+        "adversaries": (20 * seen.adversaries.logits(z_grid)[0]).softmax(1)[:, 1],
+        "unleashed": (unleashed @ with_ones(z_grid)).argmax(1).float(),
+        "regions": model.classify(before, z_grid).softmax(1)[:, 1],
+        "regions_after": model.classify(after, model.embed(after, grid)[0]).softmax(1)[:, 1],
+    }
+    logits = {"adversaries": seen.adversaries.logits(seen.z)[0], "unleashed": unleashed @ with_ones(seen.z)}
+    maps = {
+        name: (100 * p.nan_to_num(0.5)).view(-1, frames.GRID, frames.GRID).byte().numpy() for name, p in chances.items()
+    }
+    accuracy = {name: (own.argmax(1).view(-1, *y.shape) == y).float().mean(2).tolist() for name, own in logits.items()}
+    return maps, accuracy
+
+
+def _unleashed(z: Tensor, y: Tensor, side: Tensor) -> Tensor:
+    """For each pair, an adversary with no bound that is trained to the end on this batch: [P, C, d + 1]."""
+    shares = torch.cat([side, -side]).repeat_interleave(y.shape[1], 1) / y.shape[1]  # both directions
+    rows = with_ones(z).expand(len(shares), -1, -1)
+    labels = y.flatten().expand(len(shares), -1)
+    found = probe.fit(z.new_zeros(len(shares), 2, rows.shape[1]), rows, labels, shares)
+    best = (probe.mistakes(found, rows, labels) * shares).sum(2).view(4, -1).argmin(0)  # of 2 probes × 2 directions
+    return found.flatten(0, 1).unflatten(0, (4, -1))[best, torch.arange(len(side))]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import re
-import warnings
 from collections import Counter
 from pathlib import Path
 
@@ -85,8 +84,8 @@ def _scan(file: Path) -> tuple[np.ndarray, str]:
     """A file's row, which is cached, and its content's hash."""
     key = store.digest(hashlib.sha256(file.read_bytes()).hexdigest(), VERSION)
     if (entry := store.read("scans", key)) is None:
-        with warnings.catch_warnings(action="ignore"):
-            series = np.loadtxt(file, ndmin=2, encoding="utf-8-sig")
+        lines = [line for line in file.read_text(encoding="utf-8-sig").splitlines() if line.partition("#")[0].strip()]
+        series = np.loadtxt(lines, ndmin=2) if lines else np.empty((0, 0))
         if len(series) < 10 or not 2 <= series.shape[1] <= MAX_REGIONS or not np.isfinite(series).all():
             raise ValueError(f"it needs 10 or more time points of 2 to {MAX_REGIONS} regions, all finite")
         store.write("scans", key, entry := store.Entry(arrays={"row": scans.row(series)}))

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from mlir_core import extensions
 from mlir_core.data.domains import Domains, assemble
 
 COMPONENTS = 32
@@ -45,9 +46,9 @@ def as_domains(
         rows,
         labels,
         sites,
-        kind="scans",
+        kind=extensions.BRAIN.kind,
         recipe=recipe,
-        embedding="mlir_core.brain.graph",
+        embedding=extensions.BRAIN.embedding,
         row_seconds=cost,
         **details,
     )

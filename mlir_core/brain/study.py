@@ -5,11 +5,12 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from mlir_core import planning, runcache
-from mlir_core.brain import simulated
+from mlir_core.brain import explanations, simulated
 from mlir_core.data.domains import Card, Domains
+from mlir_core.experiments import computing, lookup, planning
+from mlir_core.experiments.analyses import Analysis
 
-EXPLANATIONS = runcache.Analysis("mlir_core.brain.explanations")
+EXPLANATIONS = Analysis(explanations.__name__)
 METHODS = ["erm", "site-split", "site-split-xg"]
 RIDGE = "ridge"  # on the Pearson correlations, whose plain group difference is its explanation
 
@@ -30,7 +31,7 @@ def table(card: Card, plan: planning.Plan) -> pd.DataFrame:
     """A row for each finished run, and one for ridge on each split."""
     rows = {}
     for target, spec in plan:
-        run, entry = runcache.run(card, target, spec, None), runcache.find(spec, EXPLANATIONS)
+        run, entry = lookup.run(card, target, spec, None), lookup.find(spec, EXPLANATIONS)
         if run is None or entry is None or run.status != "ok":
             continue
         network = {"accuracy": run.curves["target_accuracy"][-1], "auc": float(run.auc[target])}
@@ -50,5 +51,5 @@ def table(card: Card, plan: planning.Plan) -> pd.DataFrame:
 def run(data: Domains, target: str | list[str], seeds: int = 3, **settings: object) -> pd.DataFrame:
     """Train ERM and site-split with and without XG, and return their table."""
     plan = planning.sweep(data.card, target=target, method=METHODS, seeds=seeds, preset="recipe", **settings)
-    runcache.ensure([(data, spec) for _, spec in plan], EXPLANATIONS)
+    computing.ensure([(data, spec) for _, spec in plan], EXPLANATIONS)
     return table(data.card, plan)

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from mlir_core.lazy import torch
+from mlir_core import extensions
+from mlir_core.lazy import Tensor, torch
 from mlir_core.methods.model import Batch
 from mlir_core.methods.settings import around, setting
 from mlir_core.methods.site_split import SiteSplit, SiteSplitSettings
-
-if TYPE_CHECKING:
-    from torch import Tensor
 
 
 @dataclass(frozen=True)
@@ -45,7 +43,7 @@ def dice(explained: Any) -> Any:
 
 
 class SiteSplitXG(SiteSplit):
-    name, title, version, needs = "site-split-xg", "Site-split with XG", 1, "scans"
+    name, title, version, needs = "site-split-xg", "Site-split with XG", 1, extensions.BRAIN.kind
     Settings = XGSettings
 
     @classmethod

@@ -8,15 +8,17 @@ from typing import Any
 
 import streamlit as st
 
-from mlir_core import experiments, loading, methods, planning, runcache, store
-from mlir_core.background.scheduler import Task
+from mlir_core import methods, store
 from mlir_core.dashboard import url, work
-from mlir_core.data import builtin, catalog
+from mlir_core.dashboard.scheduler import Task
+from mlir_core.data import builtin, catalog, loading
 from mlir_core.data.backbones import BACKBONES
 from mlir_core.data.domains import Card
+from mlir_core.data.loading import Origin
 from mlir_core.errors import InputError
-from mlir_core.exports import markdown_text
-from mlir_core.loading import Origin
+from mlir_core.experiments import analyses, lookup, planning, running
+from mlir_core.experiments.analyses import Analysis
+from mlir_core.experiments.exports import markdown_text
 from mlir_core.results import Run
 from mlir_core.teaching.glossary import GLOSSARY
 
@@ -40,7 +42,7 @@ class Choices:
         chosen: dict[str, Any] = {"seeds": self.seeds, "alpha": self.alpha, "gamma": self.gamma} | changes
         return planning.sweep(self.card, target=self.targets, method=self.methods, **chosen)
 
-    def tasks(self, plan: planning.Plan, analysis: runcache.Analysis | None = runcache.PROBE) -> list[Task]:
+    def tasks(self, plan: planning.Plan, analysis: Analysis | None = analyses.PROBE) -> list[Task]:
         return work.tasks(self.origin, self.card, [spec for _, spec in plan], analysis)
 
     @property
@@ -61,7 +63,7 @@ def origin_in_url() -> Origin:
                 "That upload is not available here. Choose a data set, or upload the file again on the Data page."
             )
         data = str(file)
-    elif work.classroom() and data.lower() not in [*loading.BUILT_IN, *catalog.KNOWN]:
+    elif work.classroom() and data.lower() not in [*loading.BUILT_IN, *catalog.PUBLIC]:
         raise InputError(
             "This shared server opens its own data sets and your uploads, but no paths. Choose a data set."
         )
@@ -72,11 +74,11 @@ def origin_in_url() -> Origin:
 
 
 def data_title(name: str) -> str:
-    return catalog.KNOWN[name].title if name in catalog.KNOWN else Path(name).name or name
+    return catalog.PUBLIC[name].title if name in catalog.PUBLIC else Path(name).name or name
 
 
 def data_selector() -> None:
-    here = [name for name, known in catalog.KNOWN.items() if name in ("pacs", "abide") or known.folder.is_dir()]
+    here = [name for name, known in catalog.PUBLIC.items() if name in ("pacs", "abide") or known.folder.is_dir()]
     current = url.get("data") or "moons"
     options = list(dict.fromkeys([*loading.BUILT_IN, *here, *st.session_state.get("uploads", {}).values(), current]))
     about = builtin.ABOUT.get(current, "") + (catalog.SHIPPED[current].about if current in catalog.SHIPPED else "")
@@ -132,7 +134,7 @@ def sidebar() -> Choices:
             help=GLOSSARY["target"],
         )
         seeds = url.choice(
-            right.selectbox, "Seeds", "seeds", range(1, 21), 3 if card.kind == "scans" else 5, help=GLOSSARY["seed"]
+            right.selectbox, "Seeds", "seeds", range(1, 21), 5 if card.uses_head else 3, help=GLOSSARY["seed"]
         )
         chosen = method_selector(card, "methods")
         left, right = st.columns(2)
@@ -152,7 +154,7 @@ def fine_tuned(c: Choices) -> tuple[Choices, planning.Plan]:
     if not c.card.backbone or (card := loading.describe(origin)) is None:
         return c, []
     recipes: dict[str, planning.Plan] = {}
-    for spec in sorted(runcache.listed(card), key=lambda spec: (spec.seed, methods.available().index(spec.method))):
+    for spec in sorted(lookup.listed(card), key=lambda spec: (spec.seed, methods.available().index(spec.method))):
         s, held_out = spec.settings, [k for k in range(len(card.domain_names)) if k not in spec.sources]
         wanted = spec.method in [*c.methods, "sagnet"] and (s.get("alpha", c.alpha), s.get("gamma", c.gamma)) == (
             c.alpha,
@@ -172,9 +174,9 @@ def fine_tuned(c: Choices) -> tuple[Choices, planning.Plan]:
     return replace(c, origin=origin, card=card), recipes.get(name, [])
 
 
-def finished(c: Choices, plan: planning.Plan, probe: runcache.Analysis = runcache.PROBE) -> list[Run]:
+def finished(c: Choices, plan: planning.Plan, probe: Analysis = analyses.PROBE) -> list[Run]:
     variant = "fine-tuned" if c.origin.finetune else ""
-    return [replace(run, variant=variant) for run in experiments.collect(c.card, plan, probe).runs]
+    return [replace(run, variant=variant) for run in running.collect(c.card, plan, probe).runs]
 
 
 def first_seed(c: Choices) -> list[tuple[Choices, planning.Plan]]:

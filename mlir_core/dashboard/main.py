@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import threading
 from collections.abc import Callable
 from importlib import import_module
@@ -11,10 +10,10 @@ from typing import Any
 import streamlit as st
 
 from mlir_core import store
-from mlir_core.background.scheduler import WARM_UP
 from mlir_core.dashboard import url, work
+from mlir_core.dashboard.scheduler import WARM_UP
 from mlir_core.errors import InputError
-from mlir_core.exports import markdown_text
+from mlir_core.experiments.exports import markdown_text
 
 PAGES = {
     "": {"playground": "Playground", "compare": "Compare", "sweep": "Sweep", "features": "Features"},
@@ -34,11 +33,6 @@ STYLE = """<style>
 [data-stale=true] {opacity: 1 !important}
 :has(> .st-key-script) {position: absolute}
 [data-testid=stBottomBlockContainer] {padding: 0.5rem 2rem; border-top: 1px solid #8C8C8C80}
-.st-key-stage {position: relative}
-.st-key-stage > :has(.st-key-still) {position: absolute; z-index: 1; top: 41px; left: 50px; width: calc(100% - 70px)}
-.st-key-still img {width: 100%; height: 233px}
-.st-key-stage:has(.main-svg .point) .st-key-still, .st-key-stage:has(.st-key-still img) [data-testid=stSkeleton] {
-  visibility: hidden}
 </style>"""
 # Streamlit's own navigation links carry no parameters, so a new tab would lose the view, `hide` included.
 KEEP_THE_VIEW = """<script>
@@ -50,7 +44,7 @@ for (const type of ["pointerover", "focusin"]) document.addEventListener(type, e
 
 
 def _runner(name: str) -> Callable[[], None]:
-    return lambda: import_module(f"mlir_core.dashboard.pages.{name}").page()
+    return lambda: import_module(f".pages.{name}", __package__).page()
 
 
 def page(name: str) -> Any:
@@ -78,7 +72,6 @@ def _warm_up() -> None:
         for name in ["pandas", "scipy.special", *(f"{__package__}.pages.{name}" for name in PAGES[""] | PAGES["More"])]:
             import_module(name)
         store.read_gallery("", "")  # a miss reads every table
-        gc.freeze()
 
     timer = threading.Timer(WARM_UP, load)
     timer.daemon = True

@@ -2,28 +2,26 @@
 
 from __future__ import annotations
 
-import base64
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import streamlit as st
 
-from mlir_core import exports, runcache, store
+from mlir_core import store
+from mlir_core.experiments import exports, lookup
+from mlir_core.experiments.analyses import Analysis
 from mlir_core.lazy import pd
-from mlir_core.plots import plain
 from mlir_core.results import Run, Spec
 
 LABELS = {"csv": "CSV", "md": "Markdown", "tex": "LaTeX"}
 
 
-@st.cache_resource(max_entries=500, show_spinner=False)
-def _remembered(key: str, _build: Callable[[], Any]) -> Any:
-    return _build()
+shared = store.Memory(500)  # figures and tables, for all viewers
 
 
 def remembered(build: Callable[[], Any], *depends_on: Any) -> Any:
     """Build once for all viewers. `depends_on` must name, in JSON, all that the result depends on."""
-    return _remembered(store.digest(str(store.folder()), *depends_on), build)
+    return shared.get(depends_on, build)
 
 
 def identities(runs: Iterable[Run]) -> list[Any]:
@@ -34,7 +32,8 @@ def figure(
     name: str, build: Callable[[], Any], depends_on: Any, reading: str, on_click: Callable[[Any], None] | None = None
 ) -> None:
     """`on_click` gets the clicked point's custom data."""
-    drawn, key = remembered(lambda: plain.draw(build), name, depends_on), f"figure {name}"
+    drawn = remembered(build, name, depends_on)
+    key = f"figure {name}"
 
     def clicked() -> None:
         points = [point for point in st.session_state[key]["selection"]["points"] if "customdata" in point]
@@ -48,8 +47,7 @@ def figure(
         "toImageButtonOptions": {"filename": name, "scale": 2},
     }
     clicks: dict[str, Any] = {"on_select": clicked, "selection_mode": "points"} if on_click else {}
-    st.plotly_chart(drawn, key=key, config=config, height=drawn.to_dict()["layout"]["height"], **clicks)
-    st.session_state["has plotly"] = True
+    st.plotly_chart(drawn, key=key, config=config, height=drawn.layout.height, **clicks)
     left, right = st.columns([9, 1], gap="xsmall")
     left.caption(reading)
     with right:
@@ -59,16 +57,6 @@ def figure(
             f"{name}.html",
             "An interactive page. For a PNG, use the camera over the figure.",
         )
-
-
-def still(build: Callable[[], str], depends_on: Any, about: str) -> Any:
-    """A container for a figure. If it is a viewer's first, an SVG lies over it until Plotly has loaded and drawn."""
-    stage = st.container(key="stage")
-    with stage, st.container(key="still"):
-        if "has plotly" not in st.session_state:
-            picture = remembered(lambda: base64.b64encode(build().encode()).decode(), "still", depends_on)
-            st.html(f'<img src="data:image/svg+xml;base64,{picture}" alt="{about}">')
-    return stage
 
 
 def table(
@@ -107,9 +95,9 @@ def _download(label: str, content: Callable[[], str], file: str, help: str | Non
     )
 
 
-def repeats(specs: Iterable[Spec], *analyses: runcache.Analysis) -> None:
+def repeats(specs: Iterable[Spec], *analyses: Analysis) -> None:
     """Say so, if any of these analyses was made of a run's repeat."""
-    if note := runcache.repeat_note(specs, *analyses):
+    if note := lookup.repeat_note(specs, *analyses):
         st.caption(f":gray-badge[repeat] {note}")
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import streamlit as st
 
-from mlir_core.exports import markdown_text
+from mlir_core.experiments.exports import markdown_text
 
 
 def _state() -> dict[str, str]:

@@ -9,12 +9,15 @@ from dataclasses import replace
 
 import streamlit as st
 
-from mlir_core import loading, progress, reading_time, runcache, training_time
-from mlir_core.background.scheduler import BATCH, SHORT, Scheduler, Task
-from mlir_core.data.catalog import Known
+from mlir_core import progress
+from mlir_core.dashboard.scheduler import BATCH, SHORT, Scheduler, Task
+from mlir_core.data import loading
+from mlir_core.data.catalog import PublicSet
 from mlir_core.data.domains import Card
-from mlir_core.exports import markdown_text
-from mlir_core.loading import Origin
+from mlir_core.data.loading import Origin
+from mlir_core.experiments import analyses, lookup, reading_time, training_time
+from mlir_core.experiments.analyses import Analysis
+from mlir_core.experiments.exports import markdown_text
 from mlir_core.results import Spec
 
 CLASS_RUNS, CLASS_SECONDS = 300, 600  # a classroom's cap on one request
@@ -44,17 +47,15 @@ def end() -> None:
     scheduler().withdraw(view, {task.key for task in scheduler().owned(view)} - st.session_state["wanted"])
 
 
-def tasks(
-    origin: Origin, card: Card, specs: Iterable[Spec], analysis: runcache.Analysis | None = runcache.PROBE
-) -> list[Task]:
+def tasks(origin: Origin, card: Card, specs: Iterable[Spec], analysis: Analysis | None = analyses.PROBE) -> list[Task]:
     """What is missing of these runs and their analysis."""
     return plan_tasks(origin, card, [(spec, analysis) for spec in specs])
 
 
-def plan_tasks(origin: Origin, card: Card, wanted: Iterable[tuple[Spec, runcache.Analysis | None]]) -> list[Task]:
+def plan_tasks(origin: Origin, card: Card, wanted: Iterable[tuple[Spec, Analysis | None]]) -> list[Task]:
     """What is missing of these analyses. A run's training is counted once, however many of them need it."""
-    todo = [(spec, analysis) for spec, analysis in wanted if runcache.missing([spec], analysis)]
-    untrained = [spec for spec, _ in todo if not (runcache.has_weights(spec) or runcache.has_weights(spec.repeat))]
+    todo = [(spec, analysis) for spec, analysis in wanted if lookup.missing([spec], analysis)]
+    untrained = [spec for spec, _ in todo if not (lookup.has_weights(spec) or lookup.has_weights(spec.repeat))]
     training = training_time.each(card, untrained, BATCH)
     return [
         Task("run", origin, spec, analysis, training.pop(spec.key, 0) + training_time.of_analysis(card, spec, analysis))
@@ -101,7 +102,7 @@ def _read(origin: Origin) -> bool:
     return _offer([task], "Reading the data", reading.describe(scheduler().pace), reading.seconds > SHORT)
 
 
-def offer_download(known: Known) -> None:
+def offer_download(known: PublicSet) -> None:
     if classroom() or not known.host:
         return
     task = Task("download", Origin(known.name), seconds=CLASS_SECONDS)
@@ -159,7 +160,7 @@ def _offer(todo: Sequence[Task], label: str, size: str, ask: bool) -> bool:
 def _finished_since(todo: Sequence[Task]) -> bool:
     """Whether the tasks that are not in the queue have only just left it."""
     gone = [task for task in todo if not scheduler().waiting([task])]
-    return not any(task.spec is None or runcache.missing([task.spec], task.analysis) for task in gone)
+    return not any(task.spec is None or lookup.missing([task.spec], task.analysis) for task in gone)
 
 
 def _watch(todo: Sequence[Task], label: str, owner: str) -> None:

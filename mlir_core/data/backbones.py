@@ -3,22 +3,19 @@
 from __future__ import annotations
 
 import hashlib
-import logging
-import os
-import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
-from mlir_core import progress, store
+from mlir_core import devices, progress, store
+from mlir_core.data import pixels
 from mlir_core.data.domains import Card, Domains
-from mlir_core.data.images import Album, open_image
-from mlir_core.errors import InputError
+from mlir_core.data.images import Album
+from mlir_core.data.networks import Pretrained
 from mlir_core.lazy import torch
 
 BACKBONES = {
@@ -26,8 +23,9 @@ BACKBONES = {
     "resnet50": "timm/resnet50.a1_in1k",
     "dinov2-small": "facebook/dinov2-small",
 }
-PREPROCESSING = "bilinear to 224 × 224, the model's mean and deviation, v1"
-SIZE = 224
+# The two recipes for features, as the cache knows them. The three named backbones use the first, as DomainBed does.
+SQUARE = "bilinear to 224 × 224, the model's mean and deviation, v1"
+OWN = "the model's own processor and pooled output, v1"
 SHARD = 256  # images between saves: an interruption loses at most this many
 
 
@@ -59,106 +57,83 @@ def weight_files(backbone: str) -> list[Path]:
     return list(folder.glob("*.safetensors"))
 
 
-def load_network(backbone: str) -> tuple[torch.nn.Module, torch.Tensor, torch.Tensor]:
-    """The network in evaluation mode, and the mean and deviation [3, 1, 1] that it expects of pixels in [0, 1]."""
-    import transformers
+def recipe_of(backbone: str) -> str:
+    return SQUARE if short_name(backbone) else OWN
 
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
-    name = hub_name(backbone)
-    try:
-        network = transformers.AutoModel.from_pretrained(name, use_safetensors=True, trust_remote_code=False)
-        if config := getattr(network.config, "pretrained_cfg", None):  # timm keeps its preprocessing here
-            mean, deviation = config["mean"], config["std"]
-        else:
-            processor = transformers.AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
-            mean, deviation = processor.image_mean, processor.image_std
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"The backbone '{backbone}' cannot be loaded. Use {', '.join(BACKBONES)}, or the Hugging Face name of an "
-            f"image model with safetensors weights; the first use needs a connection. ({str(error).splitlines()[0]})"
-        ) from error
-    return network.float().eval(), torch.tensor(mean).view(3, 1, 1), torch.tensor(deviation).view(3, 1, 1)
+
+def _kind(backbone: str, recipe: str) -> str:
+    return f"features/{store.digest(identity(backbone), recipe)}"
+
+
+def extracted(hashes: Sequence[str], backbone: str, recipe: str = "") -> dict[str, np.ndarray]:
+    """The features that the cache holds of these images, by content."""
+    kind = _kind(backbone, recipe or recipe_of(backbone))
+    wanted = set(hashes)
+    found: dict[str, np.ndarray] = {}
+    for key in store.keys(kind):
+        if shard := store.read(kind, key):
+            found |= {image: row for image, row in zip(shard.meta["hashes"], shard["features"]) if image in wanted}
+    return found
+
+
+def extract(
+    files: Sequence[Path], hashes: Sequence[str], backbone: str, device: str | None = None, recipe: str = ""
+) -> np.ndarray:
+    """float16 features [images, columns]. Only images whose content is new to this backbone are extracted."""
+    recipe = recipe or recipe_of(backbone)
+    found = extracted(hashes, backbone, recipe)
+    missing = {content: file for content, file in zip(hashes, files) if content not in found}
+    if missing:
+        kind = _kind(backbone, recipe)
+        rows = _features(list(missing.values()), backbone, recipe, devices.pick(device))
+        unsaved: list[str] = []
+        with progress.bar(f"Extracting {backbone} features", len(missing), "image") as advance:
+            for count, (row, content) in enumerate(zip(rows, missing), 1):
+                found[content] = row
+                unsaved.append(content)
+                if len(unsaved) == SHARD or count == len(missing):
+                    block = np.stack([found[image] for image in unsaved])
+                    store.write(kind, store.digest(unsaved), store.Entry({"hashes": unsaved}, {"features": block}))
+                    unsaved = []
+                advance(1)
+    return np.stack([found[content] for content in hashes])
+
+
+def _features(files: list[Path], backbone: str, recipe: str, device: torch.device) -> Iterator[np.ndarray]:
+    model = Pretrained(hub_name(backbone))
+    processor = model.processor
+    if recipe == OWN:
+        model.columns(processor.height, processor.width)  # refuse it before any image is read
+    model.network.to(device)
+    images = pixels.Pixels(files, processor=processor if recipe == OWN else None)
+    cuda = device.type == "cuda"
+    size = 64 if cuda else 8
+    batches = [range(start, min(start + size, len(files))) for start in range(0, len(files), size)]
+    for batch in pixels.loader(images, batches, cuda):
+        x = batch.to(device, non_blocking=cuda)
+        with torch.no_grad(), torch.autocast("cuda", torch.float16, enabled=cuda):
+            if recipe == OWN:
+                features = model.pooled(model.network(pixel_values=x))
+            else:
+                x = (x.permute(0, 3, 1, 2) / 255 - processor.mean.to(device)) / processor.deviation.to(device)
+                features = pooled(model.network(pixel_values=x))
+        yield from features.half().cpu().numpy()
 
 
 def pooled(output: Any) -> torch.Tensor:
-    """One vector an image. A ViT's `pooler_output` is often untrained, so a transformer gives its class token."""
+    """The square recipe's vector for each image: a transformer's class token, or a convolutional network's mean."""
     tokens = output.last_hidden_state
     return tokens[:, 0] if tokens.ndim == 3 else output.pooler_output.flatten(1)
 
 
-class Pixels:
-    """Image files as square uint8 tensors [size, size, 3]; what a DataLoader's workers read."""
-
-    def __init__(self, files: Sequence[Path], size: int = SIZE) -> None:
-        self.files, self.size = files, size
-
-    def __len__(self) -> int:
-        return len(self.files)
-
-    def __getitem__(self, row: int) -> torch.Tensor:
-        image = open_image(self.files[row]).resize((self.size, self.size), Image.Resampling.BILINEAR)
-        return torch.from_numpy(np.array(image))
-
-
-def loader(images: Any, batches: Sequence[Any], cuda: bool) -> torch.utils.data.DataLoader:
-    """Decode ahead of a GPU in worker processes. A CPU is better spent on the network."""
-    workers = min(16, (os.cpu_count() or 1) - 1) if cuda and len(batches) > 8 else 0
-    context = ("fork" if sys.platform == "linux" else "spawn") if workers else None  # fork needs no __main__ guard
-    return torch.utils.data.DataLoader(
-        images, batch_sampler=batches, num_workers=workers, pin_memory=cuda, multiprocessing_context=context
-    )
-
-
-def _kind(backbone: str) -> str:
-    return f"features/{store.digest(identity(backbone), PREPROCESSING)}"
-
-
-def extracted(hashes: Sequence[str], backbone: str) -> dict[str, np.ndarray]:
-    """The features that the cache holds of these images, by content."""
-    kind, wanted = _kind(backbone), set(hashes)
-    known: dict[str, np.ndarray] = {}
-    for key in store.keys(kind):
-        if shard := store.read(kind, key):
-            known |= {
-                content: row for content, row in zip(shard.meta["hashes"], shard["features"]) if content in wanted
-            }
-    return known
-
-
-def extract(files: Sequence[Path], hashes: Sequence[str], backbone: str, device: str | None = None) -> np.ndarray:
-    """float16 features [images, columns]. Only images whose content is new to this backbone are extracted."""
-    kind, known = _kind(backbone), extracted(hashes, backbone)
-    missing = {content: file for content, file in zip(hashes, files) if content not in known}
-    if missing:
-        cuda = device != "cpu" and torch.cuda.is_available()
-        device, size, todo = "cuda" if cuda else "cpu", 64 if cuda else 8, list(missing)
-        network, mean, deviation = (part.to(device) for part in load_network(backbone))
-        batches = [range(start, min(start + size, len(todo))) for start in range(0, len(todo), size)]
-        unsaved: list[str] = []
-        with torch.inference_mode(), progress.bar(f"Extracting {backbone} features", len(todo), "image") as advance:
-            for rows, pixels in zip(batches, loader(Pixels(list(missing.values())), batches, cuda)):
-                x = pixels.to(device, non_blocking=True).permute(0, 3, 1, 2) / 255
-                with torch.autocast("cuda", torch.float16, enabled=cuda):
-                    features = pooled(network(pixel_values=(x - mean) / deviation))  # type: ignore[operator]
-                known |= zip((todo[row] for row in rows), features.half().cpu().numpy())
-                unsaved += [todo[row] for row in rows]
-                if len(unsaved) >= SHARD or rows is batches[-1]:
-                    block = np.stack([known[content] for content in unsaved])
-                    store.write(kind, store.digest(unsaved), store.Entry({"hashes": unsaved}, {"features": block}))
-                    unsaved = []
-                advance(len(rows))
-    return np.stack([known[content] for content in hashes])
-
-
 def fingerprint(images: Card, backbone: str) -> str:
     """Of these images' features."""
-    return store.digest(images.fingerprint, identity(backbone), PREPROCESSING)
+    return store.digest(images.fingerprint, identity(backbone), recipe_of(backbone))
 
 
 def card_of_features(images: Card, backbone: str, columns: int) -> Card:
-    return replace(images, fingerprint=fingerprint(images, backbone), backbone=backbone, columns=columns)
+    card = replace(images, fingerprint=fingerprint(images, backbone), backbone=backbone, columns=columns)
+    return card if recipe_of(backbone) == SQUARE else replace(card, features_recipe=OWN)
 
 
 def embed_album(album: Album, backbone: str, device: str | None = None) -> Domains:

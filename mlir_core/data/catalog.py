@@ -11,7 +11,7 @@ from mlir_core import store
 
 
 @dataclass(frozen=True)
-class Known:
+class PublicSet:
     name: str
     title: str
     domains: list[str]
@@ -21,6 +21,7 @@ class Known:
     terms: str
     host: str = ""  # "" if none is dependable
     location: str = ""  # on that host
+    revision: str = "main"  # on the hub
 
     @property
     def folder(self) -> Path:
@@ -47,26 +48,76 @@ class Known:
 
 HUB = "https://huggingface.co"
 RESEARCH = "For non-commercial research and teaching. The images belong to their owners; do not redistribute them."
-KNOWN = {
-    known.name: known
-    for known in [
-        Known("pacs", "PACS", ["art_painting", "cartoon", "photo", "sketch"], 7, 9_991,
-              "Li, Yang, Song and Hospedales, ICCV 2017", RESEARCH, HUB, "flwrlabs/pacs"),
-        Known("vlcs", "VLCS", ["Caltech101", "LabelMe", "SUN09", "VOC2007"], 5, 10_729,
-              "Fang, Xu and Rockmore, ICCV 2013", RESEARCH),
-        Known("officehome", "OfficeHome", ["Art", "Clipart", "Product", "Real World"], 65, 15_588,
-              "Venkateswara, Eusebio, Chakraborty and Panchanathan, CVPR 2017", RESEARCH, HUB, "flwrlabs/office-home"),
-        Known("terraincognita", "TerraIncognita", ["location_38", "location_43", "location_46", "location_100"], 10,
-              24_788, "Beery, Van Horn and Perona, ECCV 2018",
-              "From Caltech Camera Traps; its page at lila.science gives the licence.",
-              "https://storage.googleapis.com", "public-datasets-lila/caltechcameratraps"),
-        Known("domainnet", "DomainNet", ["clipart", "infograph", "painting", "quickdraw", "real", "sketch"], 345,
-              586_575, "Peng et al., ICCV 2019", f"{RESEARCH} The download is 18.5 GB.", HUB, "wltjr1007/DomainNet"),
-        Known("abide", "ABIDE", [], 2, 1_035, "Di Martino et al. 2014; preprocessed by Craddock et al. 2013",
-              "For non-commercial research, under CC BY-NC-SA. Credit ABIDE and the Preprocessed Connectomes Project.",
-              "https://s3.amazonaws.com", "fcp-indi/data/Projects/ABIDE_Initiative"),
+PUBLIC = {
+    public.name: public
+    for public in [
+        PublicSet(
+            "pacs",
+            "PACS",
+            ["art_painting", "cartoon", "photo", "sketch"],
+            7,
+            9_991,
+            "Li, Yang, Song and Hospedales, ICCV 2017",
+            RESEARCH,
+            HUB,
+            "flwrlabs/pacs",
+            "394113073258ead631f617d2e13bb377c0715c4b",
+        ),
+        PublicSet(
+            "vlcs",
+            "VLCS",
+            ["Caltech101", "LabelMe", "SUN09", "VOC2007"],
+            5,
+            10_729,
+            "Fang, Xu and Rockmore, ICCV 2013",
+            RESEARCH,
+        ),
+        PublicSet(
+            "officehome",
+            "OfficeHome",
+            ["Art", "Clipart", "Product", "Real World"],
+            65,
+            15_588,
+            "Venkateswara, Eusebio, Chakraborty and Panchanathan, CVPR 2017",
+            RESEARCH,
+            HUB,
+            "flwrlabs/office-home",
+        ),
+        PublicSet(
+            "terraincognita",
+            "TerraIncognita",
+            ["location_38", "location_43", "location_46", "location_100"],
+            10,
+            24_330,
+            "Beery, Van Horn and Perona, ECCV 2018",
+            "From Caltech Camera Traps; its page at lila.science gives the licence.",
+            "https://storage.googleapis.com",
+            "public-datasets-lila/caltechcameratraps",
+        ),
+        PublicSet(
+            "domainnet",
+            "DomainNet",
+            ["clipart", "infograph", "painting", "quickdraw", "real", "sketch"],
+            345,
+            586_575,
+            "Peng et al., ICCV 2019",
+            f"{RESEARCH} The download is 18.5 GB.",
+            HUB,
+            "wltjr1007/DomainNet",
+        ),
+        PublicSet(
+            "abide",
+            "ABIDE",
+            [],
+            2,
+            1_035,
+            "Di Martino et al. 2014; preprocessed by Craddock et al. 2013",
+            "For non-commercial research, under CC BY-NC-SA. Credit ABIDE and the Preprocessed Connectomes Project.",
+            "https://s3.amazonaws.com",
+            "fcp-indi/data/Projects/ABIDE_Initiative",
+        ),
     ]
-}  # fmt: skip
+}
 
 
 @dataclass(frozen=True)
@@ -101,7 +152,7 @@ SHIPPED = {
 
 def credit(name: str | None) -> str:
     """Whose a named set is, and on what terms; nothing for a generated set or a user's own."""
-    found = SHIPPED.get(name or "") or KNOWN.get(name or "")
+    found = SHIPPED.get(name or "") or PUBLIC.get(name or "")
     return f"{found.credit}. {found.terms}" if found else ""
 
 
@@ -109,5 +160,5 @@ def _plain(name: str) -> str:
     return re.sub(r"[-_ ]", "", name.lower())
 
 
-def known(name: str) -> Known | None:
-    return KNOWN.get(_plain(name))
+def public_set(name: str) -> PublicSet | None:
+    return PUBLIC.get(_plain(name))

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from mlir_core import store
+from mlir_core import extensions, store
 from mlir_core.errors import InputError
 
 MAX_DOMAINS = 100
@@ -37,9 +37,20 @@ class Card:
     backbone: str = ""
     notes: list[str] = field(default_factory=list)  # what a user should know before training
     recipe: dict[str, Any] = field(default_factory=dict)  # settings whose defaults differ on this data
-    embedding: str = "mlir_core.training.head"  # the module that can embed these rows
+    embedding: str = extensions.HEAD  # what can embed these rows
     own_settings: dict[str, Any] = field(default_factory=dict)  # that module's further settings, with their defaults
     row_seconds: float = 0.0  # its rough cost for one training row on one core, if it is not the usual one
+    features_recipe: str = ""  # how a backbone's features were made, if not by the square recipe
+
+    @property
+    def uses_head(self) -> bool:
+        """Whether it trains the usual small network, and not an extension's."""
+        return self.embedding == extensions.HEAD
+
+    @property
+    def streams_images(self) -> bool:
+        """Whether training reads image files, and so takes minutes or hours."""
+        return self.kind in extensions.BY_KIND and extensions.BY_KIND[self.kind].streams_images
 
     def domain(self, name: object) -> int:
         """The index of a domain, however its name is capitalised."""

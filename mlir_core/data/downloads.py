@@ -12,40 +12,42 @@ from pathlib import Path
 
 import requests
 from filelock import FileLock
+from requests.adapters import HTTPAdapter, Retry
 
 from mlir_core import progress
 from mlir_core.data import archives, catalog, tables
-from mlir_core.data.catalog import Known
+from mlir_core.data.catalog import PublicSet
 from mlir_core.errors import InputError
 
 TERRA_CLASSES = {"bird", "bobcat", "cat", "coyote", "dog", "empty", "opossum", "rabbit", "raccoon", "squirrel"}
 ABIDE_TABLE = "Phenotypic_V1_0b_preprocessed1.csv"
+BUSY = Retry(5, connect=0, read=0, status_forcelist=(429, 503), backoff_factor=1, raise_on_status=False)
 
 
-def find(name: str) -> Known:
-    if (known := catalog.known(name)) is None:
-        raise InputError(f"There is no data set '{name}' to download. The known ones are: {', '.join(catalog.KNOWN)}.")
-    if not known.host:
-        raise InputError(f"{known.title} has no dependable host. {known.by_hand}")
-    return known
+def find(name: str) -> PublicSet:
+    if (public := catalog.public_set(name)) is None:
+        raise InputError(f"There is no data set '{name}' to download. The known ones are: {', '.join(catalog.PUBLIC)}.")
+    if not public.host:
+        raise InputError(f"{public.title} has no dependable host. {public.by_hand}")
+    return public
 
 
 def download(name: str, mirror: str | None = None, any_count: bool = False) -> Path:
     """Install a data set, from its host or from a `mirror` with the same paths, and return its folder."""
-    known = find(name)
-    folder, host = known.folder, (mirror or known.host).rstrip("/")
-    parts = folder.with_name(f".{known.name}-download")  # what has arrived so far
+    public = find(name)
+    folder, host = public.folder, (mirror or public.host).rstrip("/")
+    parts = folder.with_name(f".{public.name}-download")  # what has arrived so far
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{parts}.lock"):
             if not folder.is_dir():
                 with archives.building(folder) as scratch:
-                    {"abide": _abide, "terraincognita": _terra}.get(known.name, _hub)(known, host, parts, scratch)
+                    {"abide": _abide, "terraincognita": _terra}.get(public.name, _hub)(public, host, parts, scratch)
                     if not any_count:
-                        _check_counts(known, scratch)
+                        _check_counts(public, scratch)
                 shutil.rmtree(parts, ignore_errors=True)
     except (InputError, OSError) as error:
-        raise InputError(f"{known.title} was not installed. {error} {known.by_hand}") from error
+        raise InputError(f"{public.title} was not installed. {error} {public.by_hand}") from error
     return folder
 
 
@@ -57,11 +59,14 @@ def fetch(url: str, file: Path) -> Path:
     partial = file.with_name(f"{file.name}.part")
     have = partial.stat().st_size if partial.exists() else 0
     headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
+    session = requests.Session()
+    session.mount("http://", HTTPAdapter(max_retries=BUSY))
+    session.mount("https://", HTTPAdapter(max_retries=BUSY))
     try:
-        response = requests.get(url, headers=headers, stream=True, timeout=60)
+        response = session.get(url, headers=headers, stream=True, timeout=60)
     except requests.RequestException as error:
         raise InputError(f"No connection could be made to {url} ({type(error).__name__}).") from error
-    with response:
+    with session, response:
         if response.status_code == 416 and have:
             partial.unlink()
             return fetch(url, file)
@@ -101,31 +106,51 @@ def _save(root: Path, parts: list[str], content: bytes) -> None:
     file.write_bytes(content)
 
 
-def _hub(known: Known, host: str, parts: Path, out: Path) -> None:
+def _hub(public: PublicSet, host: str, parts: Path, out: Path) -> None:
     """Parquet files with an image, a domain and a label in each row."""
     import pyarrow.parquet as parquet
 
-    with _reading(
-        fetch(f"{host}/api/datasets/{known.location}/tree/main?recursive=true", parts / "files.json")
-    ) as index:
-        names = sorted(item["path"] for item in json.loads(index.read_bytes()) if item["path"].endswith(".parquet"))
     count = 0
-    for number, name in enumerate(names):
-        file = fetch(f"{host}/datasets/{known.location}/resolve/main/{name}", parts / f"{number}.parquet")
+    for file in _from_hub(public, parts) if host == catalog.HUB else _from_mirror(public, host, parts):
         with _reading(file), parquet.ParquetFile(file) as table:
             columns = json.loads(table.schema_arrow.metadata[b"huggingface"])["info"]["features"]
             for row in (row for block in table.iter_batches(256) for row in block.to_pylist()):
                 domain = row["domain"]
-                domain = domain if isinstance(domain, str) else columns["domain"].get("names", known.domains)[domain]
+                domain = domain if isinstance(domain, str) else columns["domain"].get("names", public.domains)[domain]
                 picture, count = row["image"]["bytes"], count + 1
                 filename = f"{count:06d}.{'png' if picture[1:4] == b'PNG' else 'jpg'}"
                 _save(out, [domain, columns["label"]["names"][row["label"]], filename], picture)
 
 
-def _terra(known: Known, host: str, parts: Path, out: Path) -> None:
+def _from_hub(public: PublicSet, parts: Path) -> list[Path]:
+    """All of its tables, from one revision."""
+    import huggingface_hub as hub
+
+    try:
+        info = hub.HfApi().dataset_info(public.location, revision=public.revision, timeout=60)
+        names = sorted(file.rfilename for file in info.siblings or [] if file.rfilename.endswith(".parquet"))
+        with progress.bar(f"Downloading {public.title}", len(names), "file") as advance:
+            for name in names:
+                hub.hf_hub_download(public.location, name, repo_type="dataset", revision=info.sha, local_dir=parts)
+                advance(1)
+    except Exception as error:  # its HTTP library's errors have no base in common with its own
+        raise InputError(f"The Hugging Face hub could not supply it: {' '.join(str(error).split())}") from error
+    return [parts / name for name in names]
+
+
+def _from_mirror(public: PublicSet, host: str, parts: Path) -> list[Path]:
+    """A mirror need only serve files at the hub's paths."""
+    index = fetch(f"{host}/api/datasets/{public.location}/tree/main?recursive=true", parts / "files.json")
+    with _reading(index):
+        names = sorted(item["path"] for item in json.loads(index.read_bytes()) if item["path"].endswith(".parquet"))
+    folder = f"{host}/datasets/{public.location}/resolve/main"
+    return [fetch(f"{folder}/{name}", parts / f"{number}.parquet") for number, name in enumerate(names)]
+
+
+def _terra(public: PublicSet, host: str, parts: Path, out: Path) -> None:
     """Caltech Camera Traps, cut down to the benchmark's four locations and ten classes."""
     names = ["eccv_18_annotations.tar.gz", "eccv_18_all_images_sm.tar.gz"]
-    annotations, pictures = (fetch(f"{host}/{known.location}/{name}", parts / name) for name in names)
+    annotations, pictures = (fetch(f"{host}/{public.location}/{name}", parts / name) for name in names)
     places: dict[str, set[tuple[str, str]]] = {}
     with _reading(annotations):
         for coco in (json.loads(content) for name, content in _members(annotations) if name.endswith(".json")):
@@ -133,7 +158,7 @@ def _terra(known: Known, host: str, parts: Path, out: Path) -> None:
             images = {item["id"]: item for item in coco["images"]}
             for item in coco["annotations"]:
                 image, label = images[item["image_id"]], classes[item["category_id"]]
-                if (domain := f"location_{image['location']}") in known.domains and label in TERRA_CLASSES:
+                if (domain := f"location_{image['location']}") in public.domains and label in TERRA_CLASSES:
                     places.setdefault(Path(image["file_name"]).name, set()).add((domain, label))
     with _reading(pictures):
         for name, content in _members(pictures):
@@ -149,25 +174,23 @@ def _members(file: Path) -> Iterator[tuple[str, bytes]]:
                 yield name, stream.read()
 
 
-def _abide(known: Known, host: str, parts: Path, out: Path) -> None:
-    with _reading(fetch(f"{host}/{known.location}/{ABIDE_TABLE}", parts / ABIDE_TABLE)) as table:
+def _abide(public: PublicSet, host: str, parts: Path, out: Path) -> None:
+    with _reading(fetch(f"{host}/{public.location}/{ABIDE_TABLE}", parts / ABIDE_TABLE)) as table:
         ids = [name for name in tables.read(table)["FILE_ID"] if re.fullmatch(r"\w+", name) and name != "no_filename"]
     shutil.copy(table, out)
     with progress.bar("Downloading scans", len(ids), "scan") as advance:
         for name in (f"{file_id}_rois_cc200.1D" for file_id in ids):
             shutil.copy(
-                fetch(f"{host}/{known.location}/Outputs/cpac/filt_noglobal/rois_cc200/{name}", parts / name), out
+                fetch(f"{host}/{public.location}/Outputs/cpac/filt_noglobal/rois_cc200/{name}", parts / name), out
             )
             advance(1)
 
 
-def _check_counts(known: Known, folder: Path) -> None:
-    files = list(folder.glob("*/*/*" if known.domains else "*.1D"))
-    found, expected = (
-        {"files": len(files)},
-        {"files": known.rows, "domains": len(known.domains), "classes": known.classes},
-    )
-    if known.domains:
+def _check_counts(public: PublicSet, folder: Path) -> None:
+    files = list(folder.glob("*/*/*" if public.domains else "*.1D"))
+    found = {"files": len(files)}
+    expected = {"files": public.rows, "domains": len(public.domains), "classes": public.classes}
+    if public.domains:
         found |= {"domains": len({f.parts[-3] for f in files}), "classes": len({f.parts[-2] for f in files})}
     for what, count in found.items():
         if count != expected[what]:

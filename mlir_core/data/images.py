@@ -21,6 +21,9 @@ FORMATS = ["JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM"]
 SPLITS = {"train", "training", "val", "valid", "validation", "crossval", "test", "testing"}
 MAX_PIXELS = 120_000_000
 
+# Pillow warns of large images and odd metadata, which are dealt with here. `catch_warnings` is not safe in threads.
+warnings.filterwarnings("ignore", module=r"PIL\.")
+
 
 @dataclass(frozen=True)
 class Album:
@@ -41,7 +44,7 @@ def image_files(data: Domains) -> list[Path]:
 
 def open_image(file: Path) -> Image.Image:
     """The picture as a person sees it: upright, 8-bit RGB, with white behind what is transparent."""
-    with warnings.catch_warnings(action="ignore"), Image.open(file, formats=FORMATS) as source:
+    with Image.open(file, formats=FORMATS) as source:
         if source.width * source.height > MAX_PIXELS:
             raise Image.DecompressionBombError
         image = ImageOps.exif_transpose(source)

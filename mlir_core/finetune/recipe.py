@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from mlir_core import store
-from mlir_core.data import backbones
+from mlir_core import extensions, store
+from mlir_core.data import backbones, pixels
 from mlir_core.data.domains import Domains
 from mlir_core.data.images import Album
+from mlir_core.data.networks import Processor
 
 VERSION = 1  # of the augmentation and the embedding
 RECIPE = {"steps": 500, "lr": 1e-4, "warmup": 25, "batch": 35, "width": 64, "checkpoints": 4, "step_size": 1e-3}
@@ -15,14 +16,16 @@ SECONDS = {"resnet18": 0.22, "resnet50": 0.5, "dinov2-small": 0.6}  # an image o
 
 
 def for_finetuning(album: Album, backbone: str) -> Domains:
+    named = backbones.short_name(backbone)
+    code = [VERSION] if named else [VERSION, backbones.OWN]
     card = replace(
         album.data.card,
-        kind="images",
-        fingerprint=store.digest(album.data.card.fingerprint, backbones.identity(backbone), "fine-tuned", VERSION),
+        kind=extensions.FINE_TUNING.kind,
+        fingerprint=store.digest(album.data.card.fingerprint, backbones.identity(backbone), "fine-tuned", *code),
         backbone=backbone,
         recipe=RECIPE,
-        embedding="mlir_core.finetune.backbone",
-        own_settings={"image_size": backbones.SIZE, "dropout": 0.0},
+        embedding=extensions.FINE_TUNING.embedding,
+        own_settings={"image_size": pixels.SIZE if named else Processor(backbone).height, "dropout": 0.0},
         row_seconds=SECONDS.get(backbone, SECONDS["resnet50"]),
     )
     return replace(album.data, card=card)

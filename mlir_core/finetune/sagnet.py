@@ -6,15 +6,13 @@ An image's *style* is the mean and deviation of each channel of its early featur
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from mlir_core.lazy import torch
+from mlir_core import extensions
+from mlir_core.lazy import Tensor, torch
 from mlir_core.methods.base import Method
 from mlir_core.methods.model import Batch, Params, cross_entropy, gradient, linear, new_layer
 from mlir_core.methods.settings import Common, around, setting
-
-if TYPE_CHECKING:
-    from torch import Tensor
 
 HIDDEN = 128
 
@@ -26,7 +24,8 @@ class SagNetSettings(Common):
 
 
 def content_and_style(maps: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    variance, mean = torch.var_mean(maps.float(), (2, 3), correction=0, keepdim=True)
+    maps = maps.to(torch.promote_types(maps.dtype, torch.float32))  # they may come in bfloat16
+    variance, mean = torch.var_mean(maps, (2, 3), correction=0, keepdim=True)
     deviation = (variance + 1e-5).sqrt()
     return (maps - mean) / deviation, mean, deviation
 
@@ -34,12 +33,12 @@ def content_and_style(maps: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 def restyled(maps: Tensor, other: Tensor, mix: Tensor) -> Tensor:
     """Each image's content, with its style moved a share `mix` of the way to that of image `other`."""
     content, mean, deviation = content_and_style(maps)
-    mix = mix.view(-1, 1, 1, 1)
+    mix = mix.view(-1, 1, 1, 1).to(mean)
     return (content * deviation.lerp(deviation[other], mix) + mean.lerp(mean[other], mix)).to(maps.dtype)
 
 
 class SagNet(Method):
-    name, title, version, needs = "sagnet", "SagNet", 1, "images"
+    name, title, version, needs = "sagnet", "SagNet", 1, extensions.FINE_TUNING.kind
     reference = "Nam, Lee, Park, Yoon and Yoo, Reducing domain gap by reducing style bias, 2021"
     Settings = SagNetSettings
 
@@ -67,9 +66,7 @@ class SagNet(Method):
         self.style.descend(gradient(style_loss, self.style.params), self.settings.style_lr)
 
         confusion = -self.style_logits(extras["maps"], other).log_softmax(1).mean((1, 2))  # least when it is uniform
-        affine = {
-            name: value for name, value in params.items() if value.ndim == 2
-        }  # the norm layers' scales and shifts
+        affine = {name: value for name, value in params.items() if value.ndim == 2}  # norm layers' scales and shifts
         adversarial = gradient(self.settings.weight * confusion, affine, keep_graph=True)
         grads = gradient(self.model.source_losses(params, z, batch).mean(1), params)
         return grads | {name: grads[name] + grad for name, grad in adversarial.items()}

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
+import sys
 import zlib
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar
+from pathlib import Path
+from typing import Any, ClassVar
 
-from mlir_core.lazy import torch
+from mlir_core.lazy import Tensor, torch
 from mlir_core.methods.adam import Adam
-from mlir_core.methods.model import Batch, Model, Params, gradient
+from mlir_core.methods.model import Batch, Model, Params, gradient, stacked
 from mlir_core.methods.settings import Common
-
-if TYPE_CHECKING:
-    from torch import Tensor
 
 REGISTRY: dict[str, type[Method]] = {}
 
@@ -27,11 +26,14 @@ class Method:
     name: ClassVar[str]
     title: ClassVar[str]
     reference: ClassVar[str] = ""
-    version: ClassVar[int]  # raise it when results change; without one, the cache goes by the class's code
+    version: ClassVar[int]  # of a built-in method: raise it when results change. Yours is known by its code.
     needs: ClassVar[str] = ""  # the only kind of data that it works on, if any
     Settings: ClassVar[type] = Common
+    _file_content: ClassVar[bytes]  # of the file that defined the class, as it was then
 
     def __init_subclass__(cls) -> None:
+        file = Path(sys._getframe(1).f_code.co_filename)
+        cls._file_content = file.read_bytes() if file.is_file() else b""
         if "name" in vars(cls):
             cls.title = vars(cls).get("title", cls.name)
             REGISTRY[cls.name.lower()] = cls
@@ -41,7 +43,6 @@ class Method:
         self.present = present  # [R, S, C]: which source has which class
         self.sources = present.shape[1]
         self.learners: dict[str, Adam] = {}
-        self.note: Callable[..., None] = lambda stage, **values: None  # replaced by whoever wants to watch a step
         self.setup()
 
     def setup(self) -> None:
@@ -63,16 +64,15 @@ class Method:
 
     def gradients(self, params: Params, batch: Batch) -> Params:
         z, _ = self.model.embed(params, batch)
-        return gradient(self.model.source_losses(params, z, batch).mean(1) + self.penalty(params, z, batch), params)
+        task = self.model.source_losses(params, z, batch).mean(1)  # [R]
+        return gradient(task + self.penalty(params, z, batch), params)
 
     def task_gradient(self, params: Params, batch: Batch) -> Params:
-        return gradient(self.model.source_losses(params, self.model.embed(params, batch)[0], batch).mean(1), params)
+        z, _ = self.model.embed(params, batch)
+        return gradient(self.model.source_losses(params, z, batch).mean(1), params)
 
     def learner(self, name: str, init: Callable[[torch.Generator], Params], beta1: float = 0.5) -> Adam:
         """Weights of the method's own, drawn from each run's seed, with their Adam. They are saved with the run."""
         drawn = [init(torch.Generator().manual_seed(zlib.crc32(f"{name} {seed}".encode()))) for seed in self.seeds]
-        params = {
-            key: torch.stack([run[key] for run in drawn]).to(self.settings.lr).requires_grad_() for key in drawn[0]
-        }
-        self.learners[name] = Adam(params, beta1)
+        self.learners[name] = Adam(stacked(drawn, like=self.settings.lr), beta1)
         return self.learners[name]

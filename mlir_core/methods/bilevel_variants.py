@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-from mlir_core.methods.bilevel import Bilevel, BilevelSettings, mean_of
-from mlir_core.methods.model import Batch, Params, embedding_part, gradient
+from mlir_core.lazy import Tensor
+from mlir_core.methods.bilevel import Bilevel
+from mlir_core.methods.bilevel_options import BilevelSettings
+from mlir_core.methods.model import Batch, Params, embedding_part, gradient, mean_of
 from mlir_core.methods.settings import around, setting
-
-if TYPE_CHECKING:
-    from torch import Tensor
 
 
 class TaskInner(Bilevel):
@@ -23,8 +21,8 @@ class TaskInner(Bilevel):
     def caveat(cls, sources: int) -> str:
         return ""
 
-    def inner_loss(self, params: Params, z: Tensor, batch: Batch, turn: Tensor, start: Params) -> Tensor:
-        return mean_of(self.model.source_losses(params, z, batch), self.others(turn))
+    def inner_loss(self, params: Params, z: Tensor, batch: Batch, meta_target: Tensor, start: Params) -> Tensor:
+        return mean_of(self.model.source_losses(params, z, batch), self.others(meta_target))
 
 
 class TaskOuter(Bilevel):
@@ -33,12 +31,12 @@ class TaskOuter(Bilevel):
     name, title, version = "bilevel-task-outer", "Bilevel, task outside", 1
     reference = "Jia and Zhang 2022, Table 3, row 3"
 
-    def inner_loss(self, params: Params, z: Tensor, batch: Batch, turn: Tensor, start: Params) -> Tensor:
-        task = mean_of(self.model.source_losses(params, z, batch), self.others(turn))
-        return super().inner_loss(params, z, batch, turn, start) + task
+    def inner_loss(self, params: Params, z: Tensor, batch: Batch, meta_target: Tensor, start: Params) -> Tensor:
+        task = mean_of(self.model.source_losses(params, z, batch), self.others(meta_target))
+        return super().inner_loss(params, z, batch, meta_target, start) + task
 
-    def outer_loss(self, params: Params, z: Tensor, batch: Batch, turn: Tensor) -> Tensor:
-        return mean_of(self.model.source_losses(params, z, batch), ~self.others(turn))
+    def outer_loss(self, params: Params, z: Tensor, batch: Batch, meta_target: Tensor) -> Tensor:
+        return mean_of(self.model.source_losses(params, z, batch), ~self.others(meta_target))
 
 
 class BilevelMLDG(Bilevel):
@@ -47,10 +45,11 @@ class BilevelMLDG(Bilevel):
     name, title, version = "bilevel-mldg", "Bilevel as MLDG", 1
     reference = "Jia and Zhang 2022, Equation 13"
 
-    def meta_gradient(self, params: Params, z: Tensor, batch: Batch, turn: Tensor) -> Params:
+    def meta_gradient(self, params: Params, z: Tensor, batch: Batch, meta_target: Tensor) -> Params:
         start = embedding_part(params)
-        inner = gradient(self.inner_loss(params, z, batch, turn, start), start, keep_graph=True)
-        return {name: outer + inner[name] for name, outer in super().meta_gradient(params, z, batch, turn).items()}
+        inner = gradient(self.inner_loss(params, z, batch, meta_target, start), start, keep_graph=True)
+        outer = super().meta_gradient(params, z, batch, meta_target)
+        return {name: inner[name] + outer[name] for name in outer}
 
 
 @dataclass(frozen=True)
@@ -66,6 +65,6 @@ class BilevelMetaReg(Bilevel):
     reference = "Jia and Zhang 2022, Equation 14"
     Settings = ProximalSettings
 
-    def inner_loss(self, params: Params, z: Tensor, batch: Batch, turn: Tensor, start: Params) -> Tensor:
+    def inner_loss(self, params: Params, z: Tensor, batch: Batch, meta_target: Tensor, start: Params) -> Tensor:
         distance = sum((params[name] - value.detach()).abs().flatten(1).sum(1) for name, value in start.items())
-        return super().inner_loss(params, z, batch, turn, start) + self.settings.proximity * distance
+        return super().inner_loss(params, z, batch, meta_target, start) + self.settings.proximity * distance

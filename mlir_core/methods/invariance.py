@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
+from mlir_core.lazy import Tensor
 from mlir_core.methods.adversaries import AdversarialSettings, Adversaries
 from mlir_core.methods.base import Method
 from mlir_core.methods.model import Batch, Params
-
-if TYPE_CHECKING:
-    from torch import Tensor
 
 
 class Invariance(Method):

@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
+from mlir_core.lazy import Tensor
 from mlir_core.methods.base import Method
 from mlir_core.methods.model import Batch, Params, one_hot
 from mlir_core.methods.settings import Common, around, setting
-
-if TYPE_CHECKING:
-    from torch import Tensor
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from mlir_core.lazy import torch
 from mlir_core.methods.base import Method
-from mlir_core.methods.model import Batch, Params, moved, per_run
+from mlir_core.methods.model import Batch, Params, moved, plus
 from mlir_core.methods.settings import Common, around, setting
 
 
@@ -25,4 +25,4 @@ class MLDG(Method):
         order = (torch.arange(self.sources, device=batch.y.device) + batch.step) % self.sources
         inner = self.task_gradient(params, batch.of(order[None, 1:]))
         outer = self.task_gradient(moved(params, inner, -self.settings.step_size), batch.of(order[None, :1]))
-        return {name: inner[name].addcmul(grad, per_run(self.settings.weight, grad)) for name, grad in outer.items()}
+        return plus(inner, outer, self.settings.weight)

@@ -8,14 +8,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
-from mlir_core.lazy import torch
+from mlir_core.lazy import Tensor, torch
 
-if TYPE_CHECKING:
-    from torch import Tensor
-
-Params = dict[str, "Tensor"]
+Params = dict[str, Tensor]
 
 
 @dataclass
@@ -38,9 +35,11 @@ class Batch(Rows):
     def of(self, sources: Tensor) -> Batch:
         """The rows of some sources [R, k] alone."""
         runs = torch.arange(len(self.y), device=self.y.device)[:, None]
-        x = self.x.expand(len(runs), *self.x.shape[1:]).unflatten(1, self.y.shape[1:])[runs, sources].flatten(1, 2)
-        y, filler, noise = (part[runs, sources] for part in (self.y, self.filler, self.noise))
-        return replace(self, x=x, y=y, filler=filler, noise=noise)
+        x = self.x.expand(len(runs), *self.x.shape[1:]).unflatten(1, self.y.shape[1:])  # [R, S, n, ...]
+        chosen = runs, sources
+        return replace(
+            self, x=x[chosen].flatten(1, 2), y=self.y[chosen], filler=self.filler[chosen], noise=self.noise[chosen]
+        )
 
 
 class Embedding(Protocol):
@@ -77,6 +76,11 @@ class Model:
         return cross_entropy(self.classify(params, z), batch.y.flatten(1)).view_as(batch.y).mean(2)
 
 
+def stacked(runs: list[Params], like: Tensor) -> Params:
+    """Each run's weights, joined along a run axis and ready to train, with the type and device of `like`."""
+    return {name: torch.stack([run[name] for run in runs]).to(like).requires_grad_() for name in runs[0]}
+
+
 def embedding_part(params: Params) -> Params:
     """ψ: all but the task classifier."""
     return {name: value for name, value in params.items() if not name.startswith("classifier.")}
@@ -84,8 +88,9 @@ def embedding_part(params: Params) -> Params:
 
 def new_layer(name: str, inputs: int, outputs: int, generator: torch.Generator) -> Params:
     """A linear layer, drawn as `torch.nn.Linear` draws it."""
-    weight, bias = ((2 * torch.rand(outputs, k, generator=generator) - 1) / inputs**0.5 for k in (inputs, 1))
-    return {f"{name}.weight": weight, f"{name}.bias": bias}
+    weight = 2 * torch.rand(outputs, inputs, generator=generator) - 1
+    bias = 2 * torch.rand(outputs, 1, generator=generator) - 1
+    return {f"{name}.weight": weight / inputs**0.5, f"{name}.bias": bias / inputs**0.5}
 
 
 def linear(params: Params, name: str, x: Tensor) -> Tensor:
@@ -121,13 +126,18 @@ def per_run(value: Any, like: Tensor) -> Any:
     return value if isinstance(value, float | int) else value.view(-1, *[1] * (like.ndim - 1))
 
 
-def number(value: Any) -> Any:
-    """A lone value on the CPU as a Python number, which is far quicker to compute with. Anything else as it is."""
-    return value.item() if getattr(value, "is_cpu", False) and value.numel() == 1 else value
+def plus(first: Params, second: Params, amount: Tensor) -> Params:
+    """first + amount × second, with an amount [R] for each run. What `second` lacks stays as it is."""
+    return first | {name: first[name].addcmul(value, per_run(amount, value)) for name, value in second.items()}
 
 
 def moved(params: Params, direction: Params, amount: Tensor) -> Params:
     """New leaves at params + amount × direction. No gradient flows back through the move: this is "first order"."""
     with torch.no_grad():
-        new = {name: params[name].addcmul(way, per_run(amount, way)) for name, way in direction.items()}
-    return params | {name: value.requires_grad_() for name, value in new.items()}
+        new = plus(params, direction, amount)
+    return params | {name: new[name].requires_grad_() for name in direction}
+
+
+def mean_of(values: Tensor, chosen: Tensor) -> Tensor:
+    """The mean of the chosen columns of [R, k]; 0 if there are none."""
+    return (values * chosen).sum(1) / chosen.sum().clamp(min=1)

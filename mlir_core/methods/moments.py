@@ -3,15 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-from mlir_core.lazy import torch
+from mlir_core.lazy import Tensor, torch
 from mlir_core.methods.base import Method
 from mlir_core.methods.model import Batch, Params
 from mlir_core.methods.settings import Common, around, setting
-
-if TYPE_CHECKING:
-    from torch import Tensor
 
 
 @dataclass(frozen=True)

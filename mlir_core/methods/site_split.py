@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
+from mlir_core.lazy import Tensor
 from mlir_core.methods.base import Method
 from mlir_core.methods.model import Batch, Params, gradient, moved
 from mlir_core.methods.settings import Common, around, setting
-
-if TYPE_CHECKING:
-    from torch import Tensor
 
 
 @dataclass(frozen=True)

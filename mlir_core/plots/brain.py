@@ -8,7 +8,6 @@ import numpy as np
 import plotly.graph_objects as go
 
 from mlir_core.plots import style
-from mlir_core.plots.plain import Heatmap, Scatter
 from mlir_core.store import Entry
 
 HEAT = dict(colorscale=[[0, "#F1F6FA"], [1, "#0B3C66"]], showscale=False)
@@ -32,7 +31,7 @@ def explanations(entry: Entry, sites: Mapping[int, str]) -> go.Figure:
         matrix = np.zeros((side, side), np.uint8)
         np.maximum.at(matrix, tuple(_edges(entry).T // block), entry["edges"][site])
         figure.add_trace(
-            Heatmap(
+            go.Heatmap(
                 z=np.maximum(matrix, matrix.T),
                 **axis,
                 zmin=0,
@@ -63,7 +62,7 @@ def strongest(entries: Mapping[str, Entry], site: int, count: int, planted: Sequ
             look = dict(
                 mode="lines", line={"color": colour, "width": width}, name=name, showlegend=col == 1, hoverinfo="skip"
             )
-            figure.add_trace(Scatter(x=path[:, 0], y=path[:, 1], **look), 1, col)
+            figure.add_trace(go.Scatter(x=path[:, 0], y=path[:, 1], **look), 1, col)
         spots = dict(
             mode="markers",
             marker={"color": style.GREY, "size": 5},
@@ -72,7 +71,7 @@ def strongest(entries: Mapping[str, Entry], site: int, count: int, planted: Sequ
             hoverinfo="text",
         )
         figure.add_trace(
-            Scatter(x=where[:, 0], y=where[:, 1], hovertext=[f"region {k + 1}" for k in range(len(where))], **spots),
+            go.Scatter(x=where[:, 0], y=where[:, 1], hovertext=[f"region {k + 1}" for k in range(len(where))], **spots),
             1,
             col,
         )
@@ -90,7 +89,7 @@ def agreement(entries: Mapping[str, Entry], sites: Mapping[int, str]) -> go.Figu
     for col, entry in enumerate(entries.values(), 1):
         overlap = entry["dice"][shown][:, shown].astype(float).round(2)
         figure.add_trace(
-            Heatmap(
+            go.Heatmap(
                 z=overlap, zmin=0, zmax=1, texttemplate="%{z:.2f}" if len(shown) < 9 else "", hoverinfo="z", **HEAT
             ),
             1,

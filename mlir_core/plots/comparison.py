@@ -10,7 +10,6 @@ import plotly.graph_objects as go
 from mlir_core.analysis.statistics import interval
 from mlir_core.lazy import pd
 from mlir_core.plots import style
-from mlir_core.plots.plain import Scatter
 from mlir_core.results import Results, Run, known_mean
 
 ORDER = ["source_discrepancy", "target_discrepancy", "source_accuracy", "target_accuracy"]
@@ -43,7 +42,7 @@ def curves(results: Results, hide_target: bool = False, height: int = 470) -> go
             runs = next(iter(series.values()))
             floor = known_mean(np.transpose([run.curves["noise_floor"] for run in runs]))
             guide = dict(mode="lines", name="Noise floor", line={"color": style.GREY, "dash": "dot"})
-            figure.add_trace(Scatter(x=runs[0].steps, y=floor.round(4), **guide), **where)
+            figure.add_trace(go.Scatter(x=runs[0].steps, y=floor.round(4), **guide), **where)
         figure.update_yaxes(**where, **({"tickformat": ".1~%"} if "accuracy" in metric else {"rangemode": "tozero"}))
     for start in {run.meta_test for run in results.runs if not run.variant} - {None}:
         label = {"text": " meta-test", "textposition": "start", "xanchor": "left", "textangle": 0, "yanchor": "bottom"}
@@ -74,8 +73,10 @@ def dots(
             values, colour = own.groupby("seed")[metric].mean(), style.method_line(own["method"].iloc[0])["color"]
             mean, margin = interval(values)
             whisker = {"array": [margin], "thickness": 2, "width": 5}
-            seeds = Scatter(x=values, y=[row + 0.25] * len(values), marker={"color": colour, "size": 5, "opacity": 0.6})
-            centre = Scatter(x=[mean], y=[row], error_x=whisker, marker={"color": colour, "size": 12})
+            seeds = go.Scatter(
+                x=values, y=[row + 0.25] * len(values), marker={"color": colour, "size": 5, "opacity": 0.6}
+            )
+            centre = go.Scatter(x=[mean], y=[row], error_x=whisker, marker={"color": colour, "size": 12})
             figure.add_traces([seeds, centre], 1, place + 1)
         figure.update_xaxes(col=place + 1, showgrid=True, tickformat=".1~%" if "accuracy" in metric else None)
     figure.update_traces(mode="markers", showlegend=False, hovertemplate="%{x:.3f}<extra></extra>")

@@ -12,7 +12,6 @@ import plotly.graph_objects as go
 from mlir_core.analysis.projection import wrongly_classified
 from mlir_core.data.domains import Card, Domains
 from mlir_core.plots import style
-from mlir_core.plots.plain import Scatter
 from mlir_core.store import Entry
 
 LEGEND_CLASSES, LEGEND_COLUMNS = 20, 6
@@ -76,7 +75,7 @@ def _traces(card: Card, view: Entry, panel: int, domains: list[int], target: int
         own = np.flatnonzero(view["domains"] == domain)
         labels = view["labels"][own].tolist()
         marker = _marker(look, domain, domain == target, labels, size)
-        trace = Scatter(
+        trace = go.Scatter(
             x=view["xy"][own, 0],
             y=view["xy"][own, 1],
             customdata=[[panel, row] for row in view["rows"][own].tolist()],
@@ -94,7 +93,7 @@ def _traces(card: Card, view: Entry, panel: int, domains: list[int], target: int
 
 def _overlay(xy: np.ndarray, marker: dict[str, Any]) -> go.Scatter:
     unselected = {"marker": {"opacity": marker["opacity"]}}
-    return Scatter(x=xy[:, 0], y=xy[:, 1], marker=marker, unselected=unselected, hoverinfo="skip")
+    return go.Scatter(x=xy[:, 0], y=xy[:, 1], marker=marker, unselected=unselected, hoverinfo="skip")
 
 
 def pictures(

@@ -11,7 +11,6 @@ import plotly.graph_objects as go
 from mlir_core.analysis.geometry import domain_map
 from mlir_core.lazy import pd
 from mlir_core.plots import style
-from mlir_core.plots.plain import Bar, Heatmap, Scatter
 from mlir_core.results import Run
 
 TERMS = {
@@ -62,14 +61,14 @@ def domains_over_time(runs: Sequence[Run], hide_target: bool = False) -> go.Figu
             "opacity": 0.85,
             "symbol": ["star" if k == run.target else "circle" for k in shown],
         }
-        hull = Scatter(
+        hull = go.Scatter(
             mode="none",
             fill="toself",
             fillcolor=style.faint(style.method_line(run.spec.method)["color"], 0.35),
             hoverinfo="skip",
         )
-        spots = Scatter(mode="markers", text=names, marker=marker, hoverinfo="text", cliponaxis=False)
-        matrix = Heatmap(
+        spots = go.Scatter(mode="markers", text=names, marker=marker, hoverinfo="text", cliponaxis=False)
+        matrix = go.Heatmap(
             zmin=0,
             zmax=1,
             colorscale=style.HEAT,
@@ -111,7 +110,7 @@ def bounds(terms: pd.DataFrame) -> go.Figure:
     figure, listed = style.panels(titles, 2, 130 + 75 * len(names), shared_yaxes=True, horizontal_spacing=0.04), set()
     for (proposition, side, term), rows in terms.groupby(["proposition", "side", "term"], sort=False):
         y = [names.index(name) + (0.2 if side == "bound" else -0.2) for name in rows["method"]]
-        bar = Bar(
+        bar = go.Bar(
             x=rows["value"].round(3),
             y=y,
             orientation="h",

@@ -12,7 +12,6 @@ from mlir_core import methods
 from mlir_core.analysis import frames as film_frames
 from mlir_core.data.domains import Domains
 from mlir_core.plots import style
-from mlir_core.plots.plain import Heatmap, Scatter
 from mlir_core.results import Run
 from mlir_core.store import Entry
 
@@ -28,7 +27,7 @@ CLASS_KEYS = [("class 0", "circle-open"), ("class 1 (predicted where shaded)", "
 def regions(data: Domains, chance: np.ndarray | None = None) -> go.Heatmap:
     """The plane, shaded by the chance of class 1 in percent."""
     x, y = film_frames.axes(data)
-    return Heatmap(
+    return go.Heatmap(
         x=x, y=y, z=chance, zmin=0, zmax=100, colorscale=SHADE, zsmooth="best", showscale=False, hoverinfo="skip"
     )
 
@@ -36,7 +35,7 @@ def regions(data: Domains, chance: np.ndarray | None = None) -> go.Heatmap:
 def cloud(xy: np.ndarray, labels: np.ndarray, colours: Sequence[str], size: float = 6) -> go.Scatter:
     symbols = [CLASS_KEYS[label][1] for label in labels]
     marker = {"color": list(colours), "symbol": symbols, "size": size, "line": {"width": np.where(labels, 0, 1.3)}}
-    return Scatter(x=xy[:, 0], y=xy[:, 1], mode="markers", marker=marker, showlegend=False, hoverinfo="skip")
+    return go.Scatter(x=xy[:, 0], y=xy[:, 1], mode="markers", marker=marker, showlegend=False, hoverinfo="skip")
 
 
 def keys(data: Domains, domains: Sequence[int], target: int | None = None) -> list[go.Scatter]:
@@ -82,7 +81,9 @@ def film(
         traces = [regions(data), cloud(data.features[rows], data.labels[rows], colours)]
         traces += [cloud(entry["points"][-1].T[shown], data.labels[rows], colours, 5)]
         traces += [
-            Scatter(y=[0, 1], mode="lines", line={"color": style.GREY, "width": 2}, showlegend=False, hoverinfo="skip")
+            go.Scatter(
+                y=[0, 1], mode="lines", line={"color": style.GREY, "width": 2}, showlegend=False, hoverinfo="skip"
+            )
         ]
         for name, dash in zip(names, ["solid", "dot"]):
             curve = dict(
@@ -91,7 +92,7 @@ def film(
                 mode="lines",
                 hovertemplate=f"{style.TITLES[name]}: %{{y}}<extra></extra>",
             )
-            traces.append(Scatter(**curve, line=line | {"dash": dash}, showlegend=False))
+            traces.append(go.Scatter(**curve, line=line | {"dash": dash}, showlegend=False))
         figure.add_traces(traces, [1, 1, 2] + [3] * (len(traces) - 3), col)
         for k, frame in enumerate(frames):
             across, up = entry["points"][k][:, shown]

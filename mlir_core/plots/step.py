@@ -8,7 +8,6 @@ import plotly.graph_objects as go
 from mlir_core.analysis import frames
 from mlir_core.data.domains import Domains
 from mlir_core.plots import playground, style
-from mlir_core.plots.plain import Scatter
 from mlir_core.store import Entry
 
 
@@ -73,6 +72,6 @@ def movement(data: Domains, entry: Entry, start: str, end: str, plane: str = "re
         ).reshape(-1, 2)
         line = {"color": style.domain_colour(source), "width": 1.2}
         figure.add_trace(
-            Scatter(x=path[:, 0], y=path[:, 1], mode="lines", line=line, showlegend=False, hoverinfo="skip"), 1, 2
+            go.Scatter(x=path[:, 0], y=path[:, 1], mode="lines", line=line, showlegend=False, hoverinfo="skip"), 1, 2
         )
     return _finish(figure.add_trace(_cloud(entry, start, sources), 1, 2), data, 1)

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import html
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
+from plotly.subplots import make_subplots
 
 from mlir_core import methods
-from mlir_core.plots.plain import Scatter, subplots
 from mlir_core.results import Run, Spec
 
 GREY = "#8C8C8C"  # the target, and guides; it shows on light and on dark
@@ -74,7 +75,7 @@ def visible(metrics: Sequence[str], hide_target: bool) -> list[str]:
 
 
 def panels(titles: Sequence[str], columns: int, height: int, **options: Any) -> go.Figure:
-    figure = subplots(-(-len(titles) // columns), columns, subplot_titles=list(titles), **options)
+    figure = make_subplots(math.ceil(len(titles) / columns), columns, subplot_titles=list(titles), **options)
     legend = {"orientation": "h", "y": 1 + 34 / (height - 100), "yanchor": "bottom", "x": 0, "font": {"size": 14}}
     figure.update_layout(height=height, margin=dict(l=50, r=15, t=62, b=40, pad=2), legend=legend, font={"size": 14})
     return figure.update_annotations(font={"size": 15})
@@ -100,7 +101,7 @@ def bare(figure: go.Figure, **where: int) -> None:
 
 def key(name: str, **marker: Any) -> go.Scatter:
     """An entry for the legend alone."""
-    return Scatter(x=[None], y=[None], mode="markers", name=name, marker={"size": 10, "color": GREY, **marker})
+    return go.Scatter(x=[None], y=[None], mode="markers", name=name, marker={"size": 10, "color": GREY, **marker})
 
 
 def band(
@@ -110,8 +111,8 @@ def band(
     spread = np.nan_to_num(spread)
     outline = {"x": np.r_[x, x[::-1]], "y": np.r_[mean + spread, (mean - spread)[::-1]].round(4)}
     shade = dict(fill="toself", fillcolor=faint(line["color"]), mode="none", hoverinfo="skip", showlegend=False)
-    centre = Scatter(x=x, y=mean.round(4), mode="lines", name=name, line=line, legendgroup=name, showlegend=legend)
-    return [Scatter(**outline, **shade, legendgroup=name), centre]
+    centre = go.Scatter(x=x, y=mean.round(4), mode="lines", name=name, line=line, legendgroup=name, showlegend=legend)
+    return [go.Scatter(**outline, **shade, legendgroup=name), centre]
 
 
 def animate(

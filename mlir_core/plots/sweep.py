@@ -9,7 +9,6 @@ from mlir_core import methods
 from mlir_core.analysis.statistics import best_cells
 from mlir_core.lazy import pd
 from mlir_core.plots import style
-from mlir_core.plots.plain import Heatmap, Scatter
 from mlir_core.results import METRICS, Results
 
 GREEK = {"alpha": "α", "gamma": "γ"}
@@ -54,7 +53,7 @@ def heatmaps(
         )
         text = [["" if np.isnan(v) else f"{100 * v:.1f}" if accuracy else f"{v:.2f}" for v in row] for row in means]
         colours = dict(colorscale=style.HEAT, reversescale=not accuracy, showscale=False)
-        heat = Heatmap(
+        heat = go.Heatmap(
             z=means.round(4),
             text=text,
             texttemplate="%{text}",
@@ -65,7 +64,7 @@ def heatmaps(
             **colours,
         )
         # A heatmap returns no clicks, so unseen markers lie over its cells.
-        clicks = Scatter(
+        clicks = go.Scatter(
             x=x, y=y, mode="markers", marker={"size": 2, "symbol": "square", "opacity": 0}, showlegend=False
         )
         clicks.update(customdata=[[alphas[a], gammas[g]] for a, g in zip(x, y)], selected={"marker": {"opacity": 0}})
@@ -82,7 +81,9 @@ def heatmaps(
                 )
                 line = {"color": colour, "dash": dash, "width": 3}
                 figure.add_trace(
-                    Scatter(**box, mode="lines", line=line, name=name, showlegend=place == tie == 0, hoverinfo="skip"),
+                    go.Scatter(
+                        **box, mode="lines", line=line, name=name, showlegend=place == tie == 0, hoverinfo="skip"
+                    ),
                     **where,
                 )
     across = dict(showgrid=False, range=[-0.55, len(alphas) - 0.45], fixedrange=True, tickangle=0)

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import torch
 
-from mlir_core import methods, planning
 from mlir_core.data.domains import Domains
-from mlir_core.training import head, runs
+from mlir_core.experiments import planning
+from mlir_core.lazy import torch
+from mlir_core.training import runs, splits
 from mlir_core.training.batches import draw
 from mlir_core.training.engine import Trainer
 
@@ -46,9 +46,11 @@ def _plain(params: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
 
 def workbench(data: Domains, method: str = "bilevel", **settings: Any) -> Workbench:
     spec = planning.spec(data.card, method, [len(data.card.domain_names) - 1], 0, settings)
-    sources, s = runs.prepare(data, spec).sources, spec.settings
-    rows = torch.as_tensor(sources.rows).double()
-    trainer = Trainer(methods.get(method), head.Embedding(rows, s), [sources], [s], [0], dtype=torch.float64)
-    drawn, own = draw(sources, 0, s["steps"], s["batch"], s["balanced"]), trainer.method.learners.get("adversaries")
+    part = splits.prepare(data, spec)
+    trainer = runs.new_trainer([spec], [part], dtype=torch.float64)
+    rows = torch.as_tensor(part.sources.rows).double()
+    drawn = draw(part.sources, 0, spec.settings["steps"], spec.settings["batch"], spec.settings["balanced"])
     batches = [(rows[index], torch.tensor(y)) for index, y in zip(drawn["index"], drawn["y"])]
-    return Workbench(trainer, _plain(trainer.params), list(own.params["weights"][0].clone()) if own else [], batches)
+    own = trainer.method.learners.get("adversaries")
+    adversaries = list(own.params["weights"][0].detach().clone()) if own else []
+    return Workbench(trainer, _plain(trainer.params), adversaries, batches)

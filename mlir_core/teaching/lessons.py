@@ -5,10 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-from mlir_core import experiments, loading, planning
+from mlir_core.data import loading
+from mlir_core.data.loading import Origin
 from mlir_core.errors import InputError
+from mlir_core.experiments import planning, running
 from mlir_core.lazy import pd
-from mlir_core.loading import Origin
 
 
 @dataclass(frozen=True)
@@ -46,9 +47,7 @@ class Lesson:
     def evidence(self) -> pd.DataFrame:
         """The finished runs, each with its arm's label."""
         parts = [(arm, loading.describe(origin), plan) for arm, origin, plan in self.plans()]
-        return pd.concat(
-            experiments.collect(card, plan).table.assign(arm=arm.label) for arm, card, plan in parts if card
-        )
+        return pd.concat(running.collect(card, plan).table.assign(arm=arm.label) for arm, card, plan in parts if card)
 
 
 def _three(**settings: Any) -> list[Arm]:

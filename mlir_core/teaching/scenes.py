@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mlir_core import methods, planning
+from mlir_core import methods
 from mlir_core.data.domains import Card
-from mlir_core.loading import Origin
+from mlir_core.data.loading import Origin
+from mlir_core.experiments import planning
 
 FILM_CHECKPOINTS = 24
 WATCHED_STEP = 1

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
-import torch
 
-MOST_ROWS = 512  # in a step, however many sources there are, unless `batch` itself is larger
+from mlir_core.lazy import Tensor, torch
+from mlir_core.methods.model import Batch
+
+MOST_ROWS = 512  # in a step, unless `batch` itself is large
 MOST_CLASSES = 32  # in a step
 
 
@@ -18,7 +20,7 @@ class LazyRows(Protocol):
 
     def stream(
         self, batches: Sequence[np.ndarray], device: torch.device, keys: Sequence[int] | None
-    ) -> Iterator[torch.Tensor]:
+    ) -> Iterator[Tensor]:
         """Yield each batch of rows. With `keys` they are for training, and each key seeds its batch's augmentation."""
 
 
@@ -26,7 +28,7 @@ class LazyRows(Protocol):
 class Sources:
     """All that the trainer ever sees of the data. There is no place here for a target."""
 
-    rows: torch.Tensor | LazyRows
+    rows: Tensor | LazyRows
     labels: np.ndarray  # [rows]: 0 to C − 1, each of which occurs
     source: np.ndarray  # [rows]: 0 to S − 1
 
@@ -38,31 +40,78 @@ class Sources:
 
 def draw(sources: Sources, seed: int, steps: int, batch: int, balanced: bool) -> dict[str, np.ndarray]:
     """Every step's rows, labels, fillers and noise, each [steps, S, n]. All methods draw the same at one seed."""
-    counts = sources.counts
+    counts = sources.counts  # [S, C]
     count, classes = counts.shape
-    batch = min(batch, max(4, max(MOST_ROWS, 4 * batch) // count))
-    pick, mix, noise = (np.random.default_rng([seed, stream]) for stream in range(3))
-    order = np.lexsort((sources.labels, sources.source))  # rows by source, then by class
+    batch = min(batch, max(4, rows_a_step(batch) // count))
+    classes_a_step = min(classes, MOST_CLASSES, batch)
+    rows = round(batch / classes_a_step) * classes_a_step if balanced else batch
+    for_rows, for_classes, for_noise = (np.random.default_rng([seed, stream]) for stream in range(3))
+
+    # With the rows sorted by source and then by class, each place in a batch draws from one stretch of them.
+    order = np.lexsort((sources.labels, sources.source))
     starts = (counts.cumsum() - counts.ravel()).reshape(counts.shape)
-    drawn = min(classes, MOST_CLASSES, batch)
-    rows = round(batch / drawn) * drawn if balanced else batch
-    start, size = starts[:, :1], counts.sum(1, keepdims=True)  # by default a row comes from anywhere in its source
+    start = starts[:, :1]  # unless batches are balanced, the stretch is the whole source
+    size = counts.sum(1, keepdims=True)
     filler = np.zeros((steps, count, rows), bool)
     if balanced:
-        chosen = mix.random((steps, classes)).argsort(1)[:, :drawn] if drawn < classes else np.arange(classes)[None]
-        cell = np.arange(count)[:, None], np.tile(chosen, rows // drawn)[:, None]  # the same classes for every source
+        chosen = np.arange(classes)[None]
+        if classes_a_step < classes:
+            chosen = for_classes.random((steps, classes)).argsort(1)[:, :classes_a_step]
+        cell = np.arange(count)[:, None], np.tile(chosen, rows // classes_a_step)[:, None]  # alike for every source
         filler |= counts[cell] == 0
-        start, size = np.where(filler, start, starts[cell]), np.where(filler, size, counts[cell])
-    index = order[start + (pick.random(filler.shape) * size).astype(int)]
-    return {
-        "index": index,
-        "y": sources.labels[index],
-        "filler": filler,
-        "noise": noise.random(filler.shape, np.float32),
-    }
+        start = np.where(filler, start, starts[cell])
+        size = np.where(filler, size, counts[cell])
+    index = order[start + (for_rows.random(filler.shape) * size).astype(int)]
+    noise = for_noise.random(filler.shape, np.float32)
+    return {"index": index, "y": sources.labels[index], "filler": filler, "noise": noise}
 
 
-def stream(rows: torch.Tensor | LazyRows, count: int, device: torch.device, size: int) -> Iterator[torch.Tensor]:
+def rows_a_step(batch: int) -> int:
+    """The most rows in a step, however many sources there are."""
+    return max(MOST_ROWS, 4 * batch)
+
+
+class Feed:
+    """Every step's batch for many runs, drawn ahead. Runs with the same sources and seed share a draw."""
+
+    def __init__(self, sources: list[Sources], seeds: list[int], settings: dict[str, Any], like: Tensor) -> None:
+        tables = list(dict.fromkeys(sources))
+        offsets = dict(zip(tables, np.cumsum([0] + [len(table.labels) for table in tables])))
+        draws = {}
+        for table, seed in dict.fromkeys(zip(sources, seeds)):
+            draws[table, seed] = draw(table, seed, settings["steps"], settings["batch"], settings["balanced"])
+            draws[table, seed]["index"] += offsets[table]
+        joined = {key: np.stack([own[key] for own in draws.values()], 1) for key in ("index", "y", "filler", "noise")}
+        self.drawn = {key: torch.tensor(value, device=like.device) for key, value in joined.items()}
+        self.draw_of_run = torch.tensor([list(draws).index(run) for run in zip(sources, seeds)], device=like.device)
+        self.seed = seeds[0]
+        self.lazy = not isinstance(sources[0].rows, torch.Tensor)
+        assert len(draws) == 1 or not self.lazy, "lazy rows train one draw at a time"
+        parts: list[Any] = [table.rows for table in tables]
+        self.rows: Any = parts[0] if self.lazy else torch.cat(parts).to(like)
+        self.stream: Iterator[Tensor] | None = None  # of lazy rows, from the next step on
+
+    def batch(self, clock: Tensor, lr: Tensor, phase: str) -> Batch:
+        now = {key: value.index_select(0, clock[None])[0] for key, value in self.drawn.items()}  # [draws, S, n]
+        x = self._next_lazy_rows(clock) if self.lazy else self._rows(now.pop("index"))
+        y, filler, noise = (now[key].index_select(0, self.draw_of_run) for key in ("y", "filler", "noise"))
+        return Batch(x, y, filler, noise, clock, lr, phase)
+
+    def _rows(self, index: Tensor) -> Tensor:
+        if len(index) > 1:  # otherwise all the runs share one copy of the rows
+            index = index[self.draw_of_run]
+        return self.rows.index_select(0, index.flatten()).unflatten(0, (len(index), -1))
+
+    def _next_lazy_rows(self, clock: Tensor) -> Tensor:
+        if self.stream is None:
+            batches = self.drawn["index"].flatten(1).cpu().numpy()
+            steps = range(int(clock), len(batches))
+            keys = [self.seed * 1_000_003 + step for step in steps]
+            self.stream = self.rows.stream([batches[step] for step in steps], clock.device, keys)
+        return next(self.stream)[None]
+
+
+def stream(rows: Tensor | LazyRows, count: int, device: torch.device, size: int) -> Iterator[Tensor]:
     """All the rows in order, for evaluation."""
     if isinstance(rows, torch.Tensor):
         return (part.to(device) for part in rows.split(size))

@@ -15,6 +15,7 @@ from mlir_core.errors import InputError
 from mlir_core.methods.base import Method
 from mlir_core.results import Spec
 from mlir_core.training import runs
+from mlir_core.training.grouping import Job
 
 
 def _work(
@@ -29,8 +30,8 @@ def _work(
 
 
 def train(
-    batches: list[list[runs.Job]], scheduler: str, device: str | None, advance: Callable[[float], None]
-) -> Iterator[tuple[list[runs.Job], runs.Entries]]:
+    batches: list[list[Job]], scheduler: str, device: str | None, advance: Callable[[float], None]
+) -> Iterator[tuple[list[Job], runs.Entries]]:
     """Yield each batch, all of one data set, with its entries. Dask gives a dead worker's batches to the others."""
     try:
         from distributed import Client, as_completed
@@ -40,18 +41,16 @@ def train(
         raise InputError('--scheduler needs Dask. In the project\'s folder, run: pip install ".[cluster]"') from error
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {scheduler}: {error}") from error
-    with client, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sending large graph")
+    warnings.filterwarnings("ignore", "Sending large graph")
+    with client:
         rows = batches[0][0][0]
-        files = [file.read_bytes() for file in image_files(rows)] if rows.card.kind == "images" else []
+        files = [file.read_bytes() for file in image_files(rows)] if rows.card.streams_images else []
         # A task, unlike scattered data, can be run again when the worker that held its result dies.
-        data = client.submit(lambda: (rows, files), pure=False)
-        pending = {
-            client.submit(
-                _work, data, [spec for _, spec in batch], device, methods.get(batch[0][1].method), pure=False
-            ): batch
-            for batch in batches
-        }
+        parcel = client.submit(lambda: (rows, files), pure=False)
+        pending = {}
+        for batch in batches:
+            specs = [spec for _, spec in batch]
+            pending[client.submit(_work, parcel, specs, device, methods.get(specs[0].method), pure=False)] = batch
         for future in as_completed(list(pending)):
             batch = pending.pop(future)
             yield batch, future.result()

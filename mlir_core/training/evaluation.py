@@ -1,14 +1,12 @@
-"""Examining frozen weights on every domain. Nothing here flows back into training."""
-
-from __future__ import annotations
+"""Measuring frozen weights on every domain. Nothing here flows back into training."""
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import torch
 
 from mlir_core.data.domains import Domains
+from mlir_core.lazy import torch
 from mlir_core.methods.model import Model, Params, Rows
 from mlir_core.store import Entry
 from mlir_core.training.batches import stream
@@ -18,8 +16,8 @@ TRAINING_SAMPLE = 250  # rows of a source on which its training accuracy is meas
 SMALL_MODEL = 2000  # a model with fewer weights keeps them at every checkpoint
 
 
-class Exam:
-    """Both splits of every domain, in the order domain 0's 80%, domain 0's 20%, domain 1's 80%, …"""
+class Evaluation:
+    """Both parts of every domain, in the order domain 0's 80%, domain 0's 20%, domain 1's 80%, …"""
 
     def __init__(
         self,
@@ -29,24 +27,48 @@ class Exam:
         classes: np.ndarray,
         inputs: Callable[[np.ndarray], Any],
     ) -> None:
-        self.data, self.classes, self.sizes = data, classes, np.array([[len(a), len(b)] for a, b in splits])
-        parts = [part for k, (a, b) in enumerate(splits) for part in (a[:TRAINING_SAMPLE] if k in sources else a, b)]
+        self.data = data
+        self.classes = classes  # those that the sources have
+        self.sizes = np.array([[len(large), len(small)] for large, small in splits])
+        parts = []
+        for domain, (large, small) in enumerate(splits):
+            parts += [large[:TRAINING_SAMPLE] if domain in sources else large, small]
         self.rows = np.concatenate(parts)
         self.inputs = inputs(self.rows)
-        places = np.split(np.arange(len(self.rows)), np.cumsum([len(part) for part in parts])[:-1])
-        self.places = places
-        self.unseen = [
-            places[2 * k + 1] if k in sources else np.r_[places[2 * k + 1], places[2 * k]] for k in range(len(splits))
-        ]
+        self.places = np.split(np.arange(len(self.rows)), np.cumsum([len(part) for part in parts])[:-1])  # in `rows`
+        by_domain = enumerate(zip(self.places[0::2], self.places[1::2]))
+        self.unseen = [small if domain in sources else np.r_[small, large] for domain, (large, small) in by_domain]
         self.kept = np.concatenate([part[:KEPT] for part in self.unseen])
 
-    def sit(self, model: Model, weights: Params, chunk: int, last: bool) -> dict[str, np.ndarray]:
-        """One checkpoint's marks, each with a leading run axis."""
-        device, runs = weights["classifier.weight"].device, len(weights["classifier.weight"])
-        kept, guesses, margins, start = torch.tensor(self.kept, device=device), [], [], 0
-        z_kept = torch.empty(runs, model.embedding.width, len(kept), dtype=torch.float16, device=device)
+    def measure(self, model: Model, weights: Params, chunk: int, last: bool) -> dict[str, np.ndarray]:
+        """One checkpoint's figures, each with a leading run axis. `chunk` rows are embedded at a time."""
+        guesses, margins, z = self._forward(model, weights, chunk)
+        labels = self.data.labels[self.rows]
+        right = self.classes[guesses] == labels  # [R, rows]
+        runs = len(right)
+        accuracy = [right[:, part].mean(1) if len(part) else np.full(runs, np.nan) for part in self.places]
+        classifier = np.zeros((runs, len(self.data.card.class_names), model.embedding.width + 1), np.float32)
+        classifier[:, self.classes] = torch.cat([weights["classifier.weight"], weights["classifier.bias"]], 2).cpu()
+        figures = {"accuracy": np.stack(accuracy, 1).reshape(runs, -1, 2).astype(np.float32), "z": z}
+        figures["classifier"] = classifier
+        if last or sum(value[0].numel() for value in weights.values()) < SMALL_MODEL:
+            figures |= {f"weights/{name}": value.cpu().numpy().copy() for name, value in weights.items()}
+        if last:
+            binary = classifier.shape[1] == 2
+            aucs = [[auc(run[part], labels[part]) if binary else np.nan for part in self.unseen] for run in margins]
+            figures["auc"] = np.array(aucs, np.float32)
+        return figures
+
+    def _forward(self, model: Model, weights: Params, chunk: int) -> list[np.ndarray]:
+        """Every row's guess and its margin for class 1, each [R, rows]; and the kept rows' embeddings [R, d, kept]."""
+        like = weights["classifier.weight"]
+        kept = torch.tensor(self.kept, device=like.device)
+        z_kept = like.new_empty(len(like), model.embedding.width, len(kept), dtype=torch.float16)
+        guesses = []
+        margins = []
+        start = 0
         with torch.no_grad():
-            for x in stream(self.inputs, len(self.rows), device, chunk):
+            for x in stream(self.inputs, len(self.rows), like.device, chunk):
                 z, _ = model.embed(weights, Rows(x[None]))
                 logits = model.classify(weights, z)
                 guesses.append(logits.max(1).indices)
@@ -54,38 +76,26 @@ class Exam:
                 here = (kept >= start) & (kept < start + len(x))
                 z_kept[:, :, here] = z[:, :, kept[here] - start].half()
                 start += len(x)
-        labels = self.data.labels[self.rows]
-        right = self.classes[torch.cat(guesses, 1).cpu().numpy()] == labels
-        accuracy = [right[:, part].mean(1) if len(part) else np.full(runs, np.nan) for part in self.places]
-        classifier = np.zeros((runs, len(self.data.card.class_names), model.embedding.width + 1), np.float32)
-        classifier[:, self.classes] = torch.cat([weights["classifier.weight"], weights["classifier.bias"]], 2).cpu()
-        marks = {"accuracy": np.stack(accuracy, 1).reshape(runs, -1, 2).astype(np.float32), "classifier": classifier}
-        marks["z"] = z_kept.cpu().numpy()
-        if last or sum(value[0].numel() for value in weights.values()) < SMALL_MODEL:
-            marks |= {f"weights/{name}": value.cpu().numpy().copy() for name, value in weights.items()}
-        if last:
-            scores, binary = torch.cat(margins, 1).cpu().numpy(), classifier.shape[1] == 2
-            aucs = [[auc(run[part], labels[part]) if binary else np.nan for part in self.unseen] for run in scores]
-            marks["auc"] = np.array(aucs, np.float32)
-        return marks
+        return [tensor.cpu().numpy() for tensor in (torch.cat(guesses, 1), torch.cat(margins, 1), z_kept)]
 
 
 def auc(scores: np.ndarray, labels: np.ndarray) -> float:
     """The chance that a row of class 1 scores above a row of class 0; a tie counts half."""
-    low, high = np.sort(scores[labels == 0]), scores[labels == 1]
+    low = np.sort(scores[labels == 0])
+    high = scores[labels == 1]
     if not len(low) or not len(high):
         return np.nan
     return float((np.searchsorted(low, high, "left") + np.searchsorted(low, high, "right")).mean() / (2 * len(low)))
 
 
-def summarise(exam: Exam, log: dict[str, np.ndarray], steps: list[int], diverged: bool) -> dict[str, Entry]:
+def summarise(exam: Evaluation, log: dict[str, np.ndarray], steps: list[int], diverged: bool) -> dict[str, Entry]:
     """A run's entries, by kind. Each array but `auc` has a leading axis of the checkpoints at which it was taken."""
     names = dict.fromkeys(key.partition("/")[2] for key in log)
     series = {name: np.stack([log[f"{k}/{name}"] for k in range(len(steps)) if f"{k}/{name}" in log]) for name in names}
     status = "diverged" if diverged or not np.isfinite(series["z"]).all() else "ok"
     rows = exam.rows[exam.kept]
     held_out = {"rows": rows, "labels": exam.data.labels[rows], "domains": exam.data.domains[rows]}
-    weights = {name.removeprefix("weights/"): value for name, value in series.items() if name.startswith("weights/")}
+    weights = Entry(arrays=series).under("weights/")
     record = {"accuracy": series["accuracy"], "auc": series["auc"][0]}
     return {  # "runs" is last, as it is written last: it marks the run as finished
         "weights": Entry({"classes": exam.classes.tolist()}, weights),

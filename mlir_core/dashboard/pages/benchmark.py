@@ -9,13 +9,16 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from mlir_core import loading, methods, protocol, runcache, scoreboard, store
+from mlir_core import methods
 from mlir_core.analysis.selection import RULES
-from mlir_core.background.scheduler import Task
 from mlir_core.dashboard import captions, choices, show, url, work
-from mlir_core.data import builtin, catalog
+from mlir_core.dashboard.scheduler import Task
+from mlir_core.data import builtin, catalog, loading
 from mlir_core.data.domains import Card
-from mlir_core.loading import Origin
+from mlir_core.data.loading import Origin
+from mlir_core.experiments import analyses, lookup, scoreboard
+from mlir_core.experiments.search import Search
+from mlir_core.experiments.summary import Benchmark
 from mlir_core.plots.protocol import rows_used
 from mlir_core.plots.style import TITLES, visible
 from mlir_core.teaching import published
@@ -25,39 +28,34 @@ FORMATS = ["csv", "md", "tex"]
 METRICS = ["target_accuracy", "source_accuracy", "source_discrepancy", "target_discrepancy"]
 
 
-@st.cache_resource(show_spinner=False)
-def _complete() -> dict[str, protocol.Benchmark]:
-    return {}
-
-
 def _look_up(
     origin: Origin, card: Card, options: dict[str, Any], hopeful: bool = True
-) -> tuple[protocol.Benchmark | None, list[Task]]:
+) -> tuple[Benchmark | None, list[Task]]:
     """What is finished, and the work that is left. Unless `hopeful`, give up at the first missing run."""
-    key = store.digest(str(store.folder()), card.fingerprint, card.name, options)
-    if known := _complete().get(key) or scoreboard.find(card, options):
-        return _complete().setdefault(key, known), []
+    key = ["benchmark", card.fingerprint, card.name, options]
+    if finished := show.shared.get(key, lambda: scoreboard.find(card, options)):
+        return finished, []
     sample: dict[str, Any] = options | {
         "method": options["method"][-1:],
         "draws": min(2, options["draws"]),
         "trials": 1,
     }
-    if not hopeful and runcache.missing(protocol.Search(card, **sample).specs):
+    if not hopeful and lookup.missing(Search(card, **sample).specs):
         return None, []
-    search = show.remembered(lambda: protocol.Search(card, **options), "search", key)
-    if not hopeful and not all(map(runcache.find, search.specs)):
+    search = show.remembered(lambda: Search(card, **options), "search", key)
+    if not hopeful and not all(map(lookup.find, search.specs)):
         return None, []
     todo, result = work.tasks(origin, card, search.specs, None), search.result()
     if not (todo := todo or work.tasks(origin, card, result.chosen)):
-        result = _complete()[key] = scoreboard.keep(search, options)  # afresh, as a probe may have only just finished
+        result = show.shared.get(key, lambda: scoreboard.keep(search, options))  # a probe may have only just finished
     return result if len(result.table) else None, todo
 
 
-def _summary(result: protocol.Benchmark, metric: str) -> pd.DataFrame:
+def _summary(result: Benchmark, metric: str) -> pd.DataFrame:
     return show.remembered(lambda: result.summary(metric), "summary", result.table.to_json(), metric)
 
 
-def _trials(result: protocol.Benchmark, options: dict[str, Any]) -> str:
+def _trials(result: Benchmark, options: dict[str, Any]) -> str:
     named = result.table.assign(title=[methods.get(name).title for name in result.table["method"]])
     return captions.counted(named, "title", "trial", options["trials"])
 
@@ -99,21 +97,21 @@ def _by_domain(c: choices.Choices, options: dict[str, Any]) -> None:
             f"**Peeking:** averaged over this table, the oracle rule scores {gain:+.1f} points against the "
             f"{honest.selection} rule."
         )
-    show.repeats(result.chosen, runcache.PROBE)
+    show.repeats(result.chosen, analyses.PROBE)
     show.downloads("trials", show.without_target(result.table, c.hide), label="Every trial")
 
 
-def _averages(found: dict[str, protocol.Benchmark], metric: str) -> pd.DataFrame:
+def _averages(found: dict[str, Benchmark], metric: str) -> pd.DataFrame:
     tables = {name: result.numbers(metric) for name, result in found.items()}
     parts = [table.filter(regex="^(Method|Average)").assign(**{"Data set": name}) for name, table in tables.items()]
     return pd.concat(parts)
 
 
 def _side_by_side(c: choices.Choices, options: dict[str, Any]) -> None:
-    found: dict[str, protocol.Benchmark] = {}
+    found: dict[str, Benchmark] = {}
     for origin in [
         c.origin,
-        *(Origin(name, c.origin.backbone) for name in [*catalog.KNOWN, *catalog.SHIPPED, *builtin.ABOUT]),
+        *(Origin(name, c.origin.backbone) for name in [*catalog.PUBLIC, *catalog.SHIPPED, *builtin.ABOUT]),
     ]:
         card = loading.describe(origin)
         usable = (
@@ -138,7 +136,7 @@ def _side_by_side(c: choices.Choices, options: dict[str, Any]) -> None:
             FORMATS,
             numbers=partial(_averages, found, metric),
         )
-    show.repeats([spec for result in found.values() for spec in result.chosen], runcache.PROBE)
+    show.repeats([spec for result in found.values() for spec in result.chosen], analyses.PROBE)
 
 
 def page() -> None:

@@ -6,15 +6,17 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from mlir_core import loading, methods, planning, plots, runcache
+from mlir_core import extensions, methods, plots
 from mlir_core.analysis import statistics
 from mlir_core.brain import abide, simulated, study
 from mlir_core.dashboard import captions, choices, show, url, work
+from mlir_core.data import loading
 from mlir_core.data.domains import Card
-from mlir_core.exports import markdown_text
-from mlir_core.loading import Origin
+from mlir_core.data.loading import Origin
+from mlir_core.experiments import lookup, planning
+from mlir_core.experiments.exports import markdown_text
+from mlir_core.experiments.summary import plus_minus
 from mlir_core.plots import brain as pictures
-from mlir_core.protocol import plus_minus
 from mlir_core.teaching.glossary import GLOSSARY
 
 MEASURES = {
@@ -77,7 +79,7 @@ def _results(card: Card, plan: planning.Plan) -> None:
 def page() -> None:
     own = choices.origin_in_url() if url.get("data") not in ("", "brains", "abide") else None
     studies = {"brains": "Simulated study", "abide": "ABIDE"}
-    if own and (known := loading.describe(own)) and known.kind == "scans":
+    if own and (known := loading.describe(own)) and known.kind == extensions.BRAIN.kind:
         studies = {"own": known.name} | studies
     with st.sidebar:
         name = url.choice(
@@ -107,7 +109,7 @@ def page() -> None:
         seeds = url.choice(st.selectbox, "Seeds", "seeds", range(1, 21), count, help=GLOSSARY["seed"])
         hide = choices.hide_switch()
     plan = planning.sweep(card, target=targets, method=study.METHODS, seeds=seeds)
-    precomputed = any(runcache.find(spec) and not runcache.has_weights(spec) for _, spec in plan)
+    precomputed = any(lookup.find(spec) and not lookup.has_weights(spec) for _, spec in plan)
     show.heading("Brain scans", markdown_text(f"{studies[name]} · {len(card.domain_names)} sites"), precomputed)
     st.warning(
         "This is for teaching, not for diagnosis. An edge shown here is not evidence about any person or condition."
@@ -140,7 +142,7 @@ def page() -> None:
             st.selectbox, "Matrices of", "explainer", study.METHODS, study.METHODS[-1], format_func=_title
         )
     specs = {_title(spec.method): spec for held_out, spec in plan if held_out == target and spec.seed == 0}
-    entries = {title: entry for title, spec in specs.items() if (entry := runcache.find(spec, study.EXPLANATIONS))}
+    entries = {title: entry for title, spec in specs.items() if (entry := lookup.find(spec, study.EXPLANATIONS))}
     regions = entries[_title(method)].meta["regions"]
     supplied = abide.coordinates(origin.path, regions) if name != "brains" and origin.path.is_dir() else None
     for entry in entries.values() if supplied is not None else []:  # the table may have been added after training

@@ -5,10 +5,12 @@ from __future__ import annotations
 import pandas as pd
 import streamlit as st
 
-from mlir_core import methods, planning, plots, runcache, trained, training_time
+from mlir_core import methods, plots
 from mlir_core.analysis import statistics
-from mlir_core.background.scheduler import Task
 from mlir_core.dashboard import captions, choices, show, url, work
+from mlir_core.dashboard.scheduler import Task
+from mlir_core.experiments import analyses, lookup, planning, training_time
+from mlir_core.models import trained
 from mlir_core.plots.style import TITLES, visible
 from mlir_core.results import Results
 
@@ -56,7 +58,7 @@ def _take_away(c: choices.Choices, plan: planning.Plan) -> None:
         specs = {spec.method: spec for _, spec in plan if spec.seed == 0}
         spec = specs[url.choice(st.selectbox, "Method", "model", c.methods, c.methods[-1])]
         st.caption("The first seed's weights with their preprocessing. Open the file with `mlir.load_model`.")
-        if not runcache.has_weights(spec):
+        if not lookup.has_weights(spec):
             st.caption("That run's weights are not stored, so these are a repeat's: the same run, trained again.")
         if model := trained.of_run(c.card, spec):
             st.download_button("Download the model", model.to_bytes, f"{spec.method}.safetensors", on_click="ignore")
@@ -75,7 +77,7 @@ def page() -> None:
             True,
             help="Turn off to count rows equally, as Definition 1 does. Label shift then shows as discrepancy.",
         )
-    plan, probe = c.plan(), runcache.PROBE if weighted else runcache.UNWEIGHTED_PROBE
+    plan, probe = c.plan(), analyses.PROBE if weighted else analyses.UNWEIGHTED_PROBE
     frozen = Results(choices.finished(c, plan, probe))
     every = Results(frozen.runs + choices.finished(tuned, tuned_plan, probe))
     both = Results(captions.whole_seeds(every.runs, len(c.targets)))
@@ -115,5 +117,5 @@ def page() -> None:
             show.remembered(lambda: show.without_target(every.curves, c.hide), "rows", key),
             label="Every checkpoint",
         )
-        if done and c.card.kind != "scans":
+        if done and c.card.uses_head:
             _take_away(c, plan)

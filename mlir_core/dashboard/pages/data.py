@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from mlir_core import loading, store
+from mlir_core import store
 from mlir_core.dashboard import choices, main, show, url, work
-from mlir_core.data import archives, catalog, images, readers, tables
+from mlir_core.data import archives, catalog, images, loading, readers, tables
 from mlir_core.data.domains import Domains
 from mlir_core.errors import InputError
-from mlir_core.exports import markdown_text
+from mlir_core.experiments.exports import markdown_text
 
 CLASS_UNPACKED = 2**29  # bytes
 
@@ -46,9 +46,9 @@ def _upload() -> None:
 
 
 def _public() -> None:
-    known = catalog.KNOWN[
+    known = catalog.PUBLIC[
         url.choice(
-            st.selectbox, "Public data set", "public", list(catalog.KNOWN), "pacs", format_func=choices.data_title
+            st.selectbox, "Public data set", "public", list(catalog.PUBLIC), "pacs", format_func=choices.data_title
         )
     ]
     st.write(

@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
-from mlir_core import plots, runcache
+from mlir_core import plots
 from mlir_core.analysis.projection import neighbour_agreement
 from mlir_core.dashboard import choices, show, url, work
 from mlir_core.dashboard.pages import point
-from mlir_core.exports import markdown_text
+from mlir_core.experiments import analyses, lookup
+from mlir_core.experiments.analyses import Analysis
+from mlir_core.experiments.exports import markdown_text
 from mlir_core.plots import style
 from mlir_core.plots.features import COLOURINGS, Look
 from mlir_core.results import Spec, discrepancies
@@ -31,18 +33,18 @@ class Panel:
     inputs: bool = False  # whether it shows what the run is given, and not what it makes of that
 
     @property
-    def probe(self) -> runcache.Analysis:
-        return runcache.INPUT_PROBE if self.inputs else runcache.PROBE
+    def probe(self) -> Analysis:
+        return analyses.INPUT_PROBE if self.inputs else analyses.PROBE
 
-    def projection(self, kind: str, perplexity: int = 0) -> runcache.Analysis:
-        return runcache.projection(kind, perplexity, self.inputs)
+    def projection(self, kind: str, perplexity: int = 0) -> Analysis:
+        return analyses.projection(kind, perplexity, self.inputs)
 
     def view(self, kind: str, perplexity: int, target: int, hide: bool) -> tuple[str, Entry | None]:
         """Its title and picture, as far as they are finished."""
-        record, measured, plain = (runcache.find(self.spec, one) for one in (None, self.probe, self.projection("pca")))
+        record, measured, plain = (lookup.find(self.spec, one) for one in (None, self.probe, self.projection("pca")))
         if not (record and measured and plain):
             return f"<b>{self.name}</b><br>to come", None
-        asked = runcache.find(self.spec, self.projection(kind, perplexity))
+        asked = lookup.find(self.spec, self.projection(kind, perplexity))
         title = f"<b>{self.name}</b>" + ("" if asked else " (PCA for now)")
         if record.meta["status"] != "ok" and not self.inputs:
             return f"{title}<br>diverged", asked or plain
@@ -144,7 +146,7 @@ def page() -> None:
             point.neighbours(c, view, panels[picked[0]].name, picked[1])
     if look.rings and any(view and "guesses" not in view.arrays for view in shown[1:]):
         st.caption("A picture that was stored without its run's answers has no rings.")
-    show.repeats([panel.spec for panel in panels[1:]], runcache.PROBE, runcache.projection(kind, perplexity))
+    show.repeats([panel.spec for panel in panels[1:]], analyses.PROBE, analyses.projection(kind, perplexity))
 
 
 def _reading(c: choices.Choices, kind: str) -> str:

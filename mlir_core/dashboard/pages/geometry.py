@@ -5,9 +5,10 @@ from __future__ import annotations
 import pandas as pd
 import streamlit as st
 
-from mlir_core import plots, runcache
+from mlir_core import plots
 from mlir_core.analysis import geometry
 from mlir_core.dashboard import choices, show, work
+from mlir_core.experiments import analyses, lookup
 from mlir_core.plots import style
 from mlir_core.teaching.glossary import GLOSSARY
 
@@ -26,8 +27,8 @@ STAND_INS = """
 
 def page() -> None:
     groups = choices.first_seed(choices.sidebar())
-    c, probe = groups[0][0], runcache.UNWEIGHTED_PROBE
-    analyses = probe, runcache.GEOMETRY
+    c, probe = groups[0][0], analyses.UNWEIGHTED_PROBE
+    measures = probe, analyses.GEOMETRY
     runs = [run for group, plan in groups for run in choices.finished(group, plan, probe)]
     show.heading(
         "Geometry",
@@ -36,11 +37,11 @@ def page() -> None:
     )
     done = []
     for (group, plan), label in zip(groups, ["Training and measuring", "Measuring the fine-tuned runs"]):
-        wanted = [(spec, analysis) for analysis in analyses for _, spec in plan]
+        wanted = [(spec, analysis) for analysis in measures for _, spec in plan]
         done.append(work.need(work.plan_tasks(group.origin, group.card, wanted), label))
     if not done[0]:
         return
-    runs = [run for run in runs if runcache.find(run.spec, runcache.GEOMETRY)]
+    runs = [run for run in runs if lookup.find(run.spec, analyses.GEOMETRY)]
     if diverged := [style.title(run) for run in runs if run.status != "ok"]:
         st.warning(f"Diverged, and left out: {', '.join(diverged)}.")
     if not (runs := [run for run in runs if run.status == "ok"]):
@@ -51,12 +52,12 @@ def page() -> None:
         "is the matrix behind it, with the noise floor on its diagonal."
     )
     show.figure("domains", lambda: plots.domains_over_time(runs, c.hide), key, reading)
-    show.repeats([run.spec for run in runs], *analyses)
+    show.repeats([run.spec for run in runs], *measures)
     if c.hide:
         st.info("The nearest mixture and the bounds are measured on the target, which is hidden.")
         return
 
-    nearest = [entry.meta[str(run.target)] for run in runs if (entry := runcache.find(run.spec, runcache.GEOMETRY))]
+    nearest = [entry.meta[str(run.target)] for run in runs if (entry := lookup.find(run.spec, analyses.GEOMETRY))]
     st.markdown(
         "##### The mixture of sources nearest to the target", help=GLOSSARY["intrinsic discrepancy"], anchors=False
     )

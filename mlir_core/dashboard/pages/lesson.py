@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import streamlit as st
 
-from mlir_core import loading, plots
+from mlir_core import plots
 from mlir_core.analysis import statistics
 from mlir_core.dashboard import captions, show, url, work
+from mlir_core.data import loading
 from mlir_core.plots.style import visible
 from mlir_core.teaching.lessons import Lesson
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import streamlit as st
 
-from mlir_core import runcache
 from mlir_core.dashboard import choices, show, url, work
 from mlir_core.data.domains import Domains
+from mlir_core.experiments import analyses, lookup
 from mlir_core.plots import step as pictures
 from mlir_core.teaching.scenes import WATCHED_STEP, Scene
 
@@ -41,11 +41,11 @@ def walk(scene: Scene, data: Domains) -> None:
             label_visibility="collapsed",
             width=140,
         )
-    plan, analysis = scene.plan(data.card, ["bilevel"]), runcache.one_step(at)
+    plan, analysis = scene.plan(data.card, ["bilevel"]), analyses.one_step(at)
     choices.caveats(plan)
     spec = plan[0][1]
     if not work.need(work.tasks(scene.origin, data.card, [spec], analysis), ask=False) or not (
-        entry := runcache.find(spec, analysis)
+        entry := lookup.find(spec, analysis)
     ):
         return
     m, names = entry.meta, data.card.domain_names

@@ -6,12 +6,12 @@ from dataclasses import fields
 
 import streamlit as st
 
-from mlir_core import experiments, loading, planning, plots, runcache
+from mlir_core import plots
 from mlir_core.dashboard import choices, show, url, work
 from mlir_core.dashboard.pages import lesson, one_step
-from mlir_core.data import builtin
+from mlir_core.data import builtin, loading
 from mlir_core.data.domains import Domains
-from mlir_core.plots import still
+from mlir_core.experiments import analyses, lookup, planning, running
 from mlir_core.teaching.glossary import GLOSSARY
 from mlir_core.teaching.lessons import LESSONS
 from mlir_core.teaching.scenes import Scene
@@ -43,12 +43,12 @@ def _film(scene: Scene, data: Domains, reveal: bool) -> None:
         names = choices.method_selector(data.card, "players")
     plan = scene.plan(data.card, names)
     order = plan[:1] + plan[:0:-1]  # one worker takes the quickest method, and the other the slowest
-    analyses = runcache.PROBE, runcache.FRAMES
-    todo = work.plan_tasks(scene.origin, data.card, [(spec, one) for _, spec in order for one in analyses])
+    measures = analyses.PROBE, analyses.FRAMES
+    todo = work.plan_tasks(scene.origin, data.card, [(spec, one) for _, spec in order for one in measures])
     ready = [
         (run, entry)
-        for run in experiments.collect(data.card, plan).runs
-        if (entry := runcache.find(run.spec, runcache.FRAMES))
+        for run in running.collect(data.card, plan).runs
+        if (entry := lookup.find(run.spec, analyses.FRAMES))
     ]
     choices.caveats(plan)
     with st.container():
@@ -66,10 +66,9 @@ def _film(scene: Scene, data: Domains, reveal: bool) -> None:
     dotted = ", dotted: target to sources" if reveal else ""
     reading = f"Seed {scene.seed}. As colours mix in the embedding, discrepancy falls (solid: among sources{dotted})."
     reading += " :gray-badge[precomputed]" if any(run.precomputed for run in runs) else ""
-    parts, key = (data, runs, entries, reveal, len(names)), [show.identities(runs), names, reveal]
-    with show.still(lambda: still.decisions(*parts), key, "Each method's decision regions at the end of training"):
-        show.figure("playground", lambda: plots.film(*parts), key, reading)
-    show.repeats([run.spec for run in runs], *analyses)
+    key = [show.identities(runs), names, reveal]
+    show.figure("playground", lambda: plots.film(data, runs, entries, reveal, len(names)), key, reading)
+    show.repeats([run.spec for run in runs], *measures)
 
 
 def page() -> None:

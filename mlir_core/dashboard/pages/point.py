@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import streamlit as st
 
-from mlir_core import loading
 from mlir_core.dashboard import choices, show, url, work
-from mlir_core.data import backbones, images
+from mlir_core.data import backbones, images, loading
 from mlir_core.data.domains import Domains
 from mlir_core.store import Entry
 

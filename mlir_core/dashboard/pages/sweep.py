@@ -7,10 +7,11 @@ from dataclasses import replace
 import pandas as pd
 import streamlit as st
 
-from mlir_core import methods, planning, plots, runcache
+from mlir_core import methods, plots
 from mlir_core.analysis.statistics import best_cells
 from mlir_core.dashboard import captions, choices, main, show, url, work
 from mlir_core.errors import InputError
+from mlir_core.experiments import analyses, planning
 from mlir_core.methods.settings import checked
 from mlir_core.results import Results, Spec
 
@@ -95,7 +96,7 @@ def page() -> None:
         "± one standard deviation. A method that does not use a factor is a level line."
     )
     show.figure("cuts", lambda: plots.cuts(results, through, c.hide), key, reading)
-    show.repeats([run.spec for run in results.runs if run.probed_repeat], runcache.PROBE)
+    show.repeats([run.spec for run in results.runs if run.probed_repeat], analyses.PROBE)
     if diverged := int((table["status"] != "ok").sum()):
         st.warning(f"{diverged} runs diverged. They are left out of the means, and their cells cannot be chosen.")
     show.downloads("sweep", show.without_target(table, c.hide), label="Every run")

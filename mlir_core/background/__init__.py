@@ -1,1 +1,0 @@
-"""Training in other processes, so that it never blocks a page."""

@@ -1,0 +1,30 @@
+"""The `mlir-dg` command, with a file for each group of subcommands."""
+
+import sys
+
+import typer
+
+from mlir_core.cli import data, machine, storage, teaching, training
+from mlir_core.errors import InputError
+
+cli = typer.Typer(help="Explore and teach domain generalization.", no_args_is_help=True, add_completion=False)
+cli.command()(teaching.app)
+cli.command()(teaching.notebooks)
+cli.command()(training.sweep)
+cli.command()(training.benchmark)
+cli.command("methods")(training.list_methods)
+cli.command()(data.inspect)
+cli.command()(data.download)
+cli.command()(machine.check)
+cli.command()(machine.speed)
+cli.command()(storage.gallery)
+cli.add_typer(storage.cache, name="cache")
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        getattr(stream, "reconfigure", dict)(errors="replace")  # a Windows pipe may have no α
+    try:
+        cli(prog_name="mlir-dg")
+    except (InputError, OSError) as error:
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,37 @@
+"""The options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from mlir_core.errors import InputError
+
+Data = Annotated[str, Option(help="A built-in or public set's name, or a folder, .zip, .npz or table.")]
+Out = Annotated[Path, Option(help="The CSV file to write.")]
+Backbone = Annotated[str, Option(help="For images: resnet18, resnet50, dinov2-small, or any Hugging Face name.")]
+Targets = Annotated[str | None, Option(help="Held-out domains, separated by commas. Default: each in turn.")]
+Methods = Annotated[str, Option(help="Methods, separated by commas, or 'all'. See: mlir-dg methods.")]
+Steps = Annotated[int | None, Option(help="Training steps. Default: 400; 500 when fine-tuning.")]
+Device = Annotated[str | None, Option(help="cpu, cuda or mps. Default: cuda if there is one.")]
+Finetune = Annotated[bool, Option("--finetune", help="Train the whole backbone.")]
+Column = Annotated[str | None, Option(help="For a table: this column's name.")]
+Ignore = Annotated[str | None, Option(help="For a table: columns to leave out, separated by commas.")]
+Preset = Annotated[str, Option(help="Defaults and search space: recipe, paper or paper-domainnet.")]
+Scheduler = Annotated[str | None, Option(help="A Dask scheduler's address, to train on a cluster.")]
+Settings = Annotated[list[str] | None, Option("--set", help="Any other setting, as NAME=VALUE. Can be repeated.")]
+OWN_OPTIONS = ("seeds", "target", "method", "device", "preset", "data")  # which --set cannot stand in for
+
+
+def listed(text: str | None) -> list[str] | None:
+    return None if text is None else [part.strip() for part in text.split(",") if part.strip()]
+
+
+def named_values(pairs: list[str] | None) -> dict[str, str]:
+    values = {}
+    for pair in pairs or []:
+        name, equals, value = pair.partition("=")
+        if not equals or name.strip() in OWN_OPTIONS:
+            raise InputError(f"--set takes a method's setting as NAME=VALUE, such as m=5; got '{pair}'.")
+        values[name.strip().lower().replace("-", "_")] = value
+    return values

@@ -1,0 +1,51 @@
+"""Commands for a class."""
+
+import os
+import shutil
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from mlir_core import store
+from mlir_core.errors import InputError
+
+
+def app(
+    classroom: Annotated[bool, Option("--classroom", help="No server paths, no deleting, capped requests.")] = False,
+    port: Annotated[int | None, Option(help="Default: 8501, or the next free one.")] = None,
+    address: Annotated[str, Option(help="Where to listen. Anything but loopback needs --classroom.")] = "127.0.0.1",
+    browser: Annotated[bool, Option(help="Open a browser.")] = True,
+) -> None:
+    """Start the dashboard."""
+    if address not in ("127.0.0.1", "localhost", "::1") and not classroom:
+        raise InputError("Beyond loopback, anyone who can connect could read this computer's files. Add --classroom.")
+    from streamlit.web.cli import main as streamlit
+
+    config = tomllib.loads((store.BUNDLE / ".streamlit" / "config.toml").read_text(encoding="utf-8"))
+    config["server"]["address"] = address
+    if port:
+        config["server"]["port"] = port
+    if not browser:
+        config["server"]["headless"] = True
+    if classroom:
+        os.environ["MLIR_CLASSROOM"] = "1"
+        config["server"]["maxUploadSize"] = 100
+        config["client"]["showErrorDetails"] = "none"
+    streamlit(["run", str(store.BUNDLE / "app.py"), *_flags(config)])
+
+
+def _flags(section: dict[str, Any], prefix: str = "") -> list[str]:
+    flags = []
+    for name, value in section.items():
+        flags += _flags(value, f"{prefix}{name}.") if isinstance(value, dict) else [f"--{prefix}{name}={value}"]
+    return flags
+
+
+def notebooks(folder: Annotated[Path, Argument(help="Where to put them.")] = Path("mlir-dg-course")) -> None:
+    """Copy the course's notebooks into a folder. Files that are already there are kept."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for file in sorted((store.BUNDLE / "notebooks").glob("*.ipynb")):
+        kept = (folder / file.name).exists()
+        print(f"Kept {folder / file.name}" if kept else f"Wrote {shutil.copyfile(file, folder / file.name)}")

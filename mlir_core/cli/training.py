@@ -1,0 +1,121 @@
+"""Commands that train."""
+
+import sys
+import tempfile
+from dataclasses import fields
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from mlir_core import methods, progress, store
+from mlir_core.cli.options import (
+    Backbone,
+    Column,
+    Data,
+    Device,
+    Finetune,
+    Ignore,
+    Methods,
+    Out,
+    Preset,
+    Scheduler,
+    Settings,
+    Steps,
+    Targets,
+    listed,
+    named_values,
+)
+from mlir_core.data import loading
+from mlir_core.errors import InputError
+from mlir_core.experiments import arguments, exports, running
+
+
+def sweep(
+    data: Data,
+    out: Out,
+    backbone: Backbone = "resnet50",
+    target: Targets = None,
+    method: Methods = "erm,invariance,bilevel",
+    alpha: Annotated[str | None, Option(help="Values of α, separated by commas. Default: 1.")] = None,
+    gamma: Annotated[str | None, Option(help="Values of γ, separated by commas. Default: 1.")] = None,
+    seeds: Annotated[int, Option(help="Use seeds 0 to N − 1.")] = 3,
+    steps: Steps = None,
+    device: Device = None,
+    finetune: Finetune = False,
+    domain_column: Column = None,
+    label_column: Column = None,
+    ignore: Ignore = None,
+    preset: Preset = "recipe",
+    scheduler: Scheduler = None,
+    settings: Settings = None,
+) -> None:
+    """Train every combination, and write a row for each run."""
+    grid: dict[str, Any] = {"alpha": listed(alpha), "gamma": listed(gamma), "steps": steps}
+    grid |= {name: listed(values) for name, values in named_values(settings).items()}
+    origin = loading.Origin(data, backbone, domain_column, label_column, listed(ignore) or [], finetune)
+    source, names = _open(origin, out, method, device, scheduler)
+    where: dict[str, Any] = {"device": device, "scheduler": scheduler}
+    results = running.sweep(
+        source, target=listed(target), method=names, seeds=seeds, preset=preset, announce=True, **where, **grid
+    )
+    _write(out, results.table)
+
+
+def benchmark(
+    data: Data,
+    out: Out,
+    backbone: Backbone = "resnet50",
+    target: Targets = None,
+    method: Methods = "erm,invariance,bilevel",
+    draws: Annotated[int, Option(help="Settings tried for each target; the first is the default.")] = 20,
+    trials: Annotated[int, Option(help="Repeats, with new splits and draws.")] = 3,
+    selection: Annotated[str, Option(help="source, leave-one-out or oracle.")] = "source",
+    steps: Steps = None,
+    device: Device = None,
+    finetune: Finetune = False,
+    domain_column: Column = None,
+    label_column: Column = None,
+    ignore: Ignore = None,
+    preset: Preset = "recipe",
+    scheduler: Scheduler = None,
+    settings: Settings = None,
+) -> None:
+    """Run DomainBed's random search. Print the summary, and write a row for each method, target and trial."""
+    options: dict[str, Any] = {"steps": steps, **named_values(settings)}
+    options |= {"draws": draws, "trials": trials, "preset": preset}
+    origin = loading.Origin(data, backbone, domain_column, label_column, listed(ignore) or [], finetune)
+    source, names = _open(origin, out, method, device, scheduler)
+    options |= {"target": listed(target), "selection": selection, "device": device, "scheduler": scheduler}
+    result = running.benchmark(source, method=names, **options)
+    _write(out, result.table)
+    print(result)
+
+
+def list_methods(name: Annotated[str | None, Argument(help="Show this method's settings.")] = None) -> None:
+    """List the methods, or one method's settings."""
+    for method in map(methods.get, [name] if name else methods.available()):
+        print(f"{method.name:20} {method.reference}")
+        for item in fields(method.Settings) if name else []:
+            searched = " (searched)" if item.metadata.get("search") else ""
+            print(f"  {item.name:20} {item.default!s:7} {item.metadata.get('help', '')}{searched}")
+
+
+def _open(
+    origin: loading.Origin, out: Path, method: str, device: str | None, scheduler: str | None
+) -> tuple[Any, list[str]]:
+    """Check what can be checked before any long work; then open the data and show its notes."""
+    if out.is_dir() or out.absolute() == origin.path:
+        raise InputError(f"--out {out} is {'a folder' if out.is_dir() else 'the data itself'}. Name another file.")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    tempfile.TemporaryFile(dir=out.parent).close()
+    names = None if method.lower() == "all" else arguments.methods_of(listed(method))
+    data = running.LazyData(origin, device, scheduler)
+    progress.tell(data.card.notes)
+    return data.source, names or methods.available(data.card)
+
+
+def _write(out: Path, table: Any) -> None:
+    with store.atomically(out) as scratch:
+        scratch.write_text(exports.to_csv(table), encoding="utf-8")
+    print(f"Wrote {len(table):,} rows to {out}.", file=sys.stderr)

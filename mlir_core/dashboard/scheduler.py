@@ -1,0 +1,261 @@
+"""One queue for all viewers, served by two workers: one takes any request, and the other is kept for short ones.
+
+While there are none, that one may help with long training, which it drops as soon as a short request comes.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import sys
+import threading
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+
+from mlir_core import devices, store
+from mlir_core.data.loading import Origin
+from mlir_core.experiments.analyses import Analysis
+from mlir_core.methods import reachable
+from mlir_core.results import Spec
+from mlir_core.training import splits
+
+SHORT = 30.0  # estimated seconds: a request up to this is short
+WARM_UP = 4.0  # seconds from the first page until slow imports start, so that the browser can draw it first
+BATCH = 12.0  # estimated seconds of work handed to a worker at once
+PREPARED = splits.ahead.size  # splits that a worker keeps ready
+GRACE = 1.5  # seconds that a worker has to stop after Cancel, before it is killed
+
+
+@dataclass(frozen=True)
+class Task:
+    """Its action is "download", "load", "extract" (load images), "prepare" (a run's split), "run" or "weights"."""
+
+    action: str
+    origin: Origin
+    spec: Spec | None = None
+    analysis: Analysis | None = None
+    seconds: float = 1.0
+    preview: bool = False  # whether it goes ahead of its batch, so that the page soon has something to show
+
+    @cached_property
+    def key(self) -> str:
+        return f"{self.action} {self.spec.key if self.spec else self.origin.key} {self.analysis}"
+
+    @cached_property
+    def group(self) -> str:
+        """Tasks of one group can train as a batch. Different 2-D sets can, too."""
+        if self.spec is None:
+            return self.key
+        data = "" if self.origin.shape else self.origin.key
+        return f"{self.action} {self.spec.structure} {self.analysis} {data} {self.preview}"
+
+
+@dataclass
+class Ticket:
+    task: Task
+    urgency: float  # the size of the smallest request that wants it; small requests go first
+    owners: set[str] = field(default_factory=set)
+    lane: Lane | None = None  # while it runs
+
+    @property
+    def short(self) -> bool:
+        """Whether the worker that is kept for short requests may take it."""
+        return self.urgency <= SHORT and self.task.action != "extract"
+
+
+class Lane:
+    """A worker process, started again if it dies."""
+
+    def __init__(self, threads: int) -> None:
+        self.threads, self.label, self.share = threads, "", 0.0
+        self.process: subprocess.Popen[str] | None = None
+        self.batch: list[Ticket] = []  # what it is working on
+        self.seconds = 0.0  # that the last batch took
+        self.stopped = False  # whether that batch was cut short
+        self.prepared: deque[str] = deque(maxlen=PREPARED)  # the keys of the latest "prepare" tasks
+
+    @property
+    def abandoned(self) -> bool:
+        return bool(self.batch) and not any(ticket.owners for ticket in self.batch)
+
+    def warm(self) -> subprocess.Popen[str]:
+        if self.process is None or self.process.poll() is not None:
+            environment = {**os.environ, "OMP_NUM_THREADS": str(self.threads), "MLIR_PROCESS": reachable.PROCESS}
+            folders = [None if store.INSTALLED else str(store.PACKAGE.parent), os.environ.get("PYTHONPATH")]
+            environment["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
+            self.prepared.clear()
+            command = [sys.executable, "-P", "-m", f"{__package__}.worker"]
+            self.process = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8", env=environment
+            )
+        return self.process
+
+    def perform(self, tasks: list[Task]) -> str:
+        """Do a batch, and return what went wrong, if anything. Each report of progress is answered: go on, or stop."""
+        process, self.label, self.share = self.warm(), "", 0.0
+        assert process.stdin and process.stdout
+        try:
+            print(json.dumps([asdict(task) for task in tasks]), file=process.stdin, flush=True)
+            for reply in map(json.loads, process.stdout):
+                if "problem" in reply:
+                    self.seconds = reply["seconds"]
+                    return reply["problem"]
+                self.label, self.share = reply["label"], reply["share"]
+                self.stopped |= self.abandoned
+                print("stop" if self.stopped else "go on", file=process.stdin, flush=True)
+        except (OSError, ValueError):
+            process.kill()
+        process.wait()
+        return "The worker process stopped, perhaps for lack of memory. Finished runs are kept."
+
+
+class Scheduler:
+    def __init__(self, helping: bool = True) -> None:
+        self.helping = helping
+        self.changed = threading.Condition()
+        self.tickets: dict[str, Ticket] = {}
+        self.problems: dict[str, str] = {}  # by task key
+        self.expected: list[Task] = []
+        self.taken = self.estimated = BATCH  # seconds of training so far, starting as if one estimate had been right
+        self.closed = False
+        cores = devices.cores()
+        self.short, self.long = Lane(max(1, min(4, cores // 2))), Lane(max(1, cores // 2))
+        for lane in (self.short, self.long):
+            threading.Thread(target=self._serve, args=(lane,), daemon=True).start()
+
+    def request(self, owner: str, tasks: Sequence[Task]) -> None:
+        """Queue the tasks. One that someone else has asked for is shared."""
+        size = sum(task.seconds for task in tasks)
+        with self.changed:
+            for task in tasks:
+                self.problems.pop(task.key, None)
+                ticket = self.tickets.setdefault(task.key, Ticket(task, size))
+                ticket.urgency = min(ticket.urgency, size)
+                ticket.owners.add(owner)
+                if ticket.short and not ticket.lane and not all(other.short for other in self.short.batch):
+                    self.short.stopped = True
+            self.changed.notify_all()
+
+    def expect(self, tasks: Sequence[Task]) -> None:
+        """Name the "prepare" tasks that each worker should do when it is idle."""
+        with self.changed:
+            self.expected = list(tasks[:PREPARED])
+            self.changed.notify_all()
+
+    def withdraw(self, owner: str, keys: set[str] | None = None) -> None:
+        """Withdraw from all tasks, or from these. Work that no one else wants stops at its next report of progress."""
+        with self.changed:
+            for key, ticket in list(self.tickets.items()):
+                if keys is None or key in keys:
+                    ticket.owners.discard(owner)
+                if not ticket.owners and ticket.lane is None:
+                    del self.tickets[key]
+
+    def cancel(self, owner: str, keys: set[str] | None = None) -> None:
+        """Withdraw, and kill a worker that does not stop soon, as one that is fetching a backbone would not."""
+        with self.changed:
+            self.withdraw(owner, keys)
+            for lane in (self.short, self.long):
+                if lane.abandoned:
+                    timer = threading.Timer(GRACE, self._kill, (lane, lane.batch))
+                    timer.daemon = True
+                    timer.start()
+
+    def _kill(self, lane: Lane, batch: list[Ticket]) -> None:
+        with self.changed:
+            if lane.batch is batch and lane.abandoned and lane.process:
+                lane.stopped = True
+                lane.process.kill()
+
+    @property
+    def pace(self) -> float:
+        """The time that work has taken on this computer, as a multiple of its estimate."""
+        return self.taken / self.estimated
+
+    def wall_seconds(self, tasks: Sequence[Task]) -> float:
+        """How long a request would take on idle workers."""
+        seconds = sum(task.seconds for task in tasks)
+        on_both = seconds <= SHORT or all(map(self._may_help, tasks))
+        return self.pace * (max(0.55 * seconds, *(task.seconds for task in tasks)) if on_both else seconds)
+
+    def waiting(self, tasks: Sequence[Task]) -> list[Ticket]:
+        """Those of the tasks that are queued or running, and still wanted."""
+        return [ticket for task in tasks if (ticket := self.tickets.get(task.key)) and ticket.owners]
+
+    def owned(self, owner: str) -> list[Task]:
+        with self.changed:
+            return [ticket.task for ticket in self.tickets.values() if owner in ticket.owners]
+
+    def close(self) -> None:
+        with self.changed:
+            self.closed = True
+            self.changed.notify_all()
+        for process in filter(None, (self.short.process, self.long.process)):
+            process.kill()
+
+    def _may_help(self, task: Task) -> bool:
+        """Only with runs that are quick enough to lose."""
+        return self.helping and task.action == "run" and task.seconds <= BATCH
+
+    def _next_batch(self, lane: Lane) -> list[Ticket]:
+        busy = {ticket.task.spec.key for ticket in self.tickets.values() if ticket.lane and ticket.task.spec}
+        ready = [
+            ticket
+            for ticket in self.tickets.values()
+            if ticket.lane is None and (ticket.short or lane is self.long or self._may_help(ticket.task))
+            if not (ticket.task.spec and ticket.task.spec.key in busy)  # two lanes never train one run
+        ]
+        if lane is self.short:
+            ready = [ticket for ticket in ready if ticket.short] or ready
+        batch, seconds = [], 0.0
+        first = min(ready, key=lambda ticket: ticket.urgency, default=None)
+        for ticket in sorted(ready, key=lambda ticket: ticket.urgency):
+            if first and ticket.task.group == first.task.group and seconds < BATCH:
+                batch.append(ticket)
+                seconds += ticket.task.seconds
+        return batch or self._idle_work(lane)
+
+    def _idle_work(self, lane: Lane) -> list[Ticket]:
+        """The workers start from opposite ends, so that each finds half of the work stored by the other."""
+        for task in self.expected if lane is self.short else reversed(self.expected):
+            if task.key not in lane.prepared:
+                lane.prepared.append(task.key)
+                return [Ticket(task, SHORT, {"idle"})]
+        return []
+
+    def _serve(self, lane: Lane) -> None:
+        with self.changed:  # a worker's imports wait until the first page is drawn, unless there is work
+            self.changed.wait_for(lambda: self.tickets or self.closed, WARM_UP * (1 if lane is self.short else 1.5))
+            if not self.closed:
+                lane.warm()
+        while True:
+            with self.changed:
+                while not self.closed and not (batch := self._next_batch(lane)):
+                    self.changed.wait()
+                if self.closed:
+                    return
+                lane.batch, lane.stopped = batch, False
+                for ticket in batch:
+                    ticket.lane = lane
+            problem = lane.perform([ticket.task for ticket in batch])
+            with self.changed:
+                self._release(lane, problem)
+
+    def _release(self, lane: Lane, problem: str) -> None:
+        if lane.batch[0].task.action == "run" and not (problem or lane.stopped):
+            self.taken += lane.seconds
+            self.estimated += sum(ticket.task.seconds for ticket in lane.batch)
+        for ticket in lane.batch:
+            ticket.lane = None
+            if lane.stopped and ticket.owners:
+                continue  # it made way for a short request, or was asked for again while it was being stopped
+            if problem and ticket.owners:
+                self.problems[ticket.task.key] = problem
+            self.tickets.pop(ticket.task.key, None)
+        lane.batch = []
+        if lane.stopped and not self.closed:
+            lane.warm()  # in case it was killed
+        self.changed.notify_all()

@@ -1,0 +1,110 @@
+"""A process that is kept warm. It reads a batch of tasks a line, as JSON, and writes progress and outcomes back.
+
+After each report of progress it reads one more line, which says whether to go on.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import time
+import traceback
+from typing import Any
+
+from mlir_core import progress, store
+from mlir_core.data import downloads, loading
+from mlir_core.data.domains import Domains
+from mlir_core.errors import InputError
+from mlir_core.experiments import computing, planning
+from mlir_core.experiments.analyses import Analysis
+from mlir_core.results import Spec
+from mlir_core.training import splits
+
+opened = store.Memory(2)  # the data sets last used
+
+
+class Stopped(BaseException):
+    """No one wants the batch any more. Like KeyboardInterrupt, it passes through the handlers of errors."""
+
+
+def perform(tasks: list[dict[str, Any]], recent: Any = None) -> None:
+    """All tasks of a batch have the same action and analysis. `recent` is not used."""
+    action = tasks[0]["action"]
+    analysis = tasks[0]["analysis"]
+    if action in ("download", "load", "extract"):
+        _fetch(action, loading.Origin(**tasks[0]["origin"]))
+        return
+    jobs = [(_open(task), Spec(**task["spec"])) for task in tasks]
+    jobs = [(data, spec) for data, spec in jobs if data.card.fingerprint == spec.data]  # or the page will ask afresh
+    for method, version in {(spec.method, spec.version) for _, spec in jobs}:
+        if version != planning.version_of(method):
+            raise InputError(f"The code of {method} has changed since the dashboard started. Start it again.")
+    if action == "prepare":
+        _prepare(*jobs[0])
+    else:
+        computing.ensure(jobs, analysis and Analysis(**analysis), weights=action == "weights")
+
+
+def _fetch(action: str, origin: loading.Origin) -> None:
+    if action == "download":
+        downloads.download(origin.data)
+        return
+    data = loading.open_origin(origin)
+    opened.get([origin.key, data.card.fingerprint], lambda: data)
+    if not (loading.at_hand(origin) and loading.describe(origin)):
+        loading.remember(origin, data)  # it failed quietly before; this time the cause is reported
+
+
+def _open(task: dict[str, Any]) -> Domains:
+    origin = loading.Origin(**task["origin"])
+    return opened.get([origin.key, task["spec"]["data"]], lambda: loading.open_origin(origin))
+
+
+def _prepare(data: Domains, spec: Spec) -> None:
+    """Get ready for runs on this split. On PACS, its principal components take as long as a run does."""
+    import sklearn.manifold  # noqa: F401  (for t-SNE)
+
+    part = splits.ahead.get(spec.split_key, lambda: splits.prepare(data, spec))
+    if not store.holds("preprocessing", spec.split_key):
+        store.write("preprocessing", spec.split_key, part.entry)  # for the other worker
+
+
+def main() -> None:
+    replies, last = os.fdopen(os.dup(1), "w", buffering=1), 0.0
+    if sys.platform != "win32":
+        os.nice(5)  # pages come first
+    os.dup2(2, 1)  # whatever a library prints must not get among the replies
+
+    def tell(label: str, share: float) -> None:
+        nonlocal last
+        if time.monotonic() - last > 0.2:
+            last = time.monotonic()
+            print(json.dumps({"label": label, "share": share}), file=replies)
+            if sys.stdin.readline().strip() != "go on":
+                raise Stopped
+
+    import torch  # noqa: F401  (the slow import, done before it is needed)
+
+    progress.listener.set(tell)
+    for line in sys.stdin:
+        problem, start = "", time.monotonic()
+        try:
+            perform(json.loads(line))
+        except BrokenPipeError:
+            os._exit(0)  # the server has gone; entries are written atomically, so stopping here is safe
+        except Stopped:
+            pass
+        except InputError as error:
+            problem = str(error)
+        except Exception as error:
+            traceback.print_exc()
+            problem = f"An unexpected {type(error).__name__} stopped the work. The server's log has the details."
+        try:
+            print(json.dumps({"problem": problem, "seconds": time.monotonic() - start}), file=replies)
+        except BrokenPipeError:
+            os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,57 @@
+"""Image files as tensors, decoded a few batches ahead of a GPU."""
+
+from __future__ import annotations
+
+import multiprocessing
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from mlir_core import devices
+from mlir_core.data.images import open_image
+from mlir_core.lazy import Tensor, torch
+
+SIZE = 224
+
+
+class Pixels:
+    """Each file as a square uint8 tensor [size, size, 3], or as whatever a `processor` makes of it."""
+
+    def __init__(
+        self, files: Sequence[Path], size: int = SIZE, processor: Callable[[Image.Image], Tensor] | None = None
+    ) -> None:
+        self.files = files
+        self.size = size
+        self.processor = processor
+
+    def __len__(self) -> int:
+        return len(self.files)
+
+    def __getitem__(self, row: int) -> Tensor:
+        image = open_image(self.files[row])
+        if self.processor:
+            return self.processor(image)
+        return torch.from_numpy(np.array(image.resize((self.size, self.size), Image.Resampling.BILINEAR)))
+
+
+def loader(images: Any, batches: Sequence[Any], cuda: bool) -> torch.utils.data.DataLoader:
+    """Worker processes decode for a GPU. A CPU is better spent on the network."""
+    workers = min(16, devices.cores() - 1) if cuda and len(batches) > 8 and _may_start_processes() else 0
+    start = "fork" if sys.platform == "linux" else "spawn"  # fork needs no __main__ guard
+    return torch.utils.data.DataLoader(
+        images,
+        batch_sampler=batches,
+        num_workers=workers,
+        pin_memory=cuda,
+        multiprocessing_context=start if workers else None,
+    )
+
+
+def _may_start_processes() -> bool:
+    """Not in a Dask worker, which is a daemon and runs its tasks in threads."""
+    return threading.current_thread() is threading.main_thread() and not multiprocessing.current_process().daemon

@@ -1,0 +1,48 @@
+"""Checking the arguments of a sweep or a benchmark."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from mlir_core import methods
+from mlir_core.data.domains import Card
+from mlir_core.errors import InputError
+from mlir_core.methods.settings import checked
+
+MAX_RUNS = 100_000
+
+
+def as_list(value: Any, what: str) -> list[Any]:
+    values = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    if not values:
+        raise InputError(f"No value was given for {what}.")
+    return values
+
+
+def targets_of(card: Card, target: Any) -> list[int]:
+    return list(dict.fromkeys(map(card.domain, card.domain_names if target is None else as_list(target, "target"))))
+
+
+def methods_of(method: Any) -> list[str]:
+    names = methods.DEFAULT if method is None else as_list(method, "method")
+    return list(dict.fromkeys(methods.get(name).name for name in names))
+
+
+def count_of(name: str, value: Any) -> int:
+    return checked(name, value, 1, {"least": 1, "most": 1000})
+
+
+def check_settings(card: Card, names: list[str], settings: dict[str, list[Any]]) -> None:
+    """Refuse a setting that no chosen method has. α and γ may always be given, but must be valid."""
+    known = {"alpha", "gamma"}.union(*(methods.defaults(methods.get(name), card) for name in names))
+    for name, values in settings.items():
+        if name not in known:
+            raise InputError(f"'{name}' is not a setting of {', '.join(names)}. They have: {', '.join(sorted(known))}.")
+        for value in values if name in ("alpha", "gamma") else []:
+            checked(name, value, 1.0, {})
+
+
+def check_size(runs: int) -> None:
+    if runs > MAX_RUNS:
+        raise InputError(f"That is {runs:,} runs; the limit is {MAX_RUNS:,}.")

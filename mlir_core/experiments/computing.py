@@ -1,0 +1,82 @@
+"""Training and analysing what the cache lacks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import asdict
+from functools import partial
+
+from mlir_core import devices, progress, store
+from mlir_core.experiments import lookup
+from mlir_core.experiments.analyses import Analysis
+from mlir_core.lazy import torch
+from mlir_core.results import Spec
+from mlir_core.training import cluster, grouping, runs
+from mlir_core.training.grouping import Job
+
+
+def ensure(
+    jobs: Iterable[Job],
+    analysis: Analysis | None = None,
+    device: str | None = None,
+    scheduler: str | None = None,
+    weights: bool = False,
+) -> None:
+    """Train and analyse what is missing, storing each batch as it finishes. `weights` insists on those too."""
+    unique = {spec.key: (data, spec) for data, spec in jobs}.values()
+    wanted = [(data, spec) for data, spec in unique if _lacks(spec, analysis, weights)]
+    if not wanted:
+        return
+    here = devices.pick(None if scheduler else device)
+    asked_for = {key: spec for _, spec in wanted for key in (spec.key, spec.repeat.key)}
+    trained: list[Job] = []
+    untrained: list[Job] = []
+    for data, spec in wanted:
+        spec = lookup.with_weights(spec)
+        (trained if lookup.is_whole(spec) else untrained).append((data, spec))
+
+    def analyse(batch: list[Job]) -> None:
+        if analysis:
+            _analyse([job for job in batch if not lookup.find(asked_for[job[1].key], analysis)], analysis, here)
+
+    with progress.bar("Training", len(wanted), "run") as advance:
+        for batch in grouping.in_batches(trained, here):
+            analyse(batch)
+            advance(len(batch))
+        for batch, entries in _train(untrained, device, scheduler, advance):
+            _store(batch, entries)
+            for data, spec in batch:
+                if data.card.streams_images and spec == asked_for[spec.key]:
+                    store.write(f"runs/listed/{spec.data}", spec.key, store.Entry({"specs": [asdict(spec)]}))
+            analyse(batch)
+
+
+def _lacks(spec: Spec, analysis: Analysis | None, weights: bool) -> bool:
+    return bool(lookup.missing([spec], analysis)) or (weights and not lookup.is_whole(lookup.with_weights(spec)))
+
+
+def _train(
+    jobs: list[Job], device: str | None, scheduler: str | None, advance: Callable[[float], None]
+) -> Iterator[tuple[list[Job], runs.Entries]]:
+    where = torch.device(device) if scheduler and device else devices.pick(device)
+    batches = list(grouping.in_batches(jobs, where))
+    if scheduler and batches:
+        return cluster.train(batches, scheduler, device, advance)
+    return ((batch, runs.train(batch, device, advance)) for batch in batches)
+
+
+def _store(batch: list[Job], entries: runs.Entries) -> None:
+    """Write a trained batch, but for the runs that another process has finished in the meantime."""
+    finished = {spec.key for _, spec in batch if lookup.is_whole(spec)}
+    for (kind, key), entry in entries.items():
+        if kind == "runs":
+            store.remove("unfinished", key)
+        in_use = kind == "preprocessing" and store.read(kind, key)  # runs share it, and may be reading it
+        if key not in finished and not in_use:
+            store.write(kind, key, entry)
+
+
+def _analyse(jobs: list[Job], analysis: Analysis, device: torch.device) -> None:
+    compute = partial(analysis.code.compute, device=device, **analysis.options)
+    for (_, spec), entry in zip(jobs, devices.as_memory_allows(compute, jobs)):
+        store.write(*analysis.address(spec), entry)

@@ -1,0 +1,102 @@
+"""Finding runs and their analyses in the cache. Nothing here computes.
+
+Looking never changes a number: what is stored under a key is never replaced. The gallery holds no weights, and a user
+may prune theirs. An analysis that needs them is then made of the run's *repeat*, which has a key of its own.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from mlir_core import methods, store
+from mlir_core.data.domains import Card
+from mlir_core.experiments.analyses import PROBE, Analysis
+from mlir_core.results import Run, Spec
+from mlir_core.store import Entry
+
+
+def find(spec: Spec, analysis: Analysis | None = None) -> Entry | None:
+    """A run's record, or an analysis of it or else of its repeat."""
+    return _of_run(spec, analysis) or (_of_repeat(spec, analysis) if analysis else None)
+
+
+def _of_run(spec: Spec, analysis: Analysis | None) -> Entry | None:
+    """A record and its analyses come from the user's cache if the run is there, and otherwise from the gallery."""
+    read = store.read if store.holds("runs", spec.key) else store.read_gallery
+    return read(*(analysis.address(spec) if analysis else ("runs", spec.key)))
+
+
+def _of_repeat(spec: Spec, analysis: Analysis) -> Entry | None:
+    address = analysis.address(spec.repeat)
+    precomputed = None if store.holds("runs", spec.key) else store.read_gallery(*address)
+    return precomputed or store.read(*address)
+
+
+def repeated(specs: Iterable[Spec], *analyses: Analysis) -> list[Spec]:
+    """The runs for which `find` gives one of these analyses of their repeat."""
+    return [spec for spec in specs if any(not _of_run(spec, one) and _of_repeat(spec, one) for one in analyses)]
+
+
+def repeat_note(specs: Iterable[Spec], *analyses: Analysis) -> str:
+    """What a user must be told if any of these analyses is of a repeat."""
+    count = len(repeated(specs, *analyses))
+    note = (
+        f"The weights of {count:,} {'run were' if count == 1 else 'runs were'} not stored, so what needed them comes "
+        "from a repeat: the same run trained again, which lands within seed noise of it. No earlier figure has changed."
+    )
+    return note if count else ""
+
+
+def missing(specs: Iterable[Spec], analysis: Analysis | None = None) -> list[Spec]:
+    return [spec for spec in specs if find(spec) is None or (analysis and find(spec, analysis) is None)]
+
+
+def run(card: Card, target: int, spec: Spec, probe: Analysis | None = PROBE) -> Run | None:
+    """The run, if it and the probe asked for are finished."""
+    if (record := find(spec)) is None:
+        return None
+    original = probe and _of_run(spec, probe)
+    measured = original or (probe and _of_repeat(spec, probe))
+    if probe and measured is None:
+        return None
+    return Run(
+        spec,
+        target,
+        card.name,
+        card.domain_names,
+        record.meta["status"],
+        np.array(record.meta["steps"]),
+        record["accuracy"],
+        np.array(record.meta["sizes"]),
+        record["auc"],
+        measured["discrepancy"] if measured else None,
+        methods.get(spec.method).meta_test_start(spec.settings),
+        precomputed=not store.holds("runs", spec.key),
+        probed_repeat=measured is not original,
+    )
+
+
+def with_weights(spec: Spec) -> Spec:
+    """The run whose weights stand for this one's: itself, or its repeat if it is finished and they are not stored."""
+    return spec if is_whole(spec) or find(spec) is None else spec.repeat
+
+
+def listed(card: Card) -> list[Spec]:
+    """The finished runs that fine-tuned on this data. They are too slow to train on demand, so pages look them up."""
+    kind = f"runs/listed/{card.fingerprint}"
+    entries = [store.read_gallery("listed", card.fingerprint), *(store.read(kind, key) for key in store.keys(kind))]
+    specs = [Spec(**fields) for entry in entries if entry for fields in entry.meta["specs"]]
+    return list({spec.key: spec for spec in specs if spec.method in methods.available() and find(spec)}.values())
+
+
+def has_weights(spec: Spec) -> bool:
+    """A quick look; `ensure` checks that they can be read."""
+    return all(store.holds(kind, spec.key) for kind in ("runs", "embeddings", "weights"))
+
+
+def is_whole(spec: Spec) -> bool:
+    """Whether the run is whole in the user's own cache. The gallery holds no weights."""
+    parts = [("runs", spec.key), ("embeddings", spec.key), ("weights", spec.key), ("preprocessing", spec.split_key)]
+    return all(store.read(*part) for part in parts)

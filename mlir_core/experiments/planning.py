@@ -1,0 +1,71 @@
+"""Which runs a request means. Nothing here trains or imports torch."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from mlir_core import methods
+from mlir_core.data.domains import Card
+from mlir_core.errors import InputError
+from mlir_core.experiments import arguments
+from mlir_core.methods import identity
+from mlir_core.methods.presets import preset as named_preset
+from mlir_core.results import Spec
+
+ENGINE = 1  # the version of the shared training code: raise it when results change
+FACTORS = [0.0, 0.01, 0.1, 0.3, 1.0, 3.0, 10.0]  # the usual values of α and γ
+Plan = list[tuple[int, Spec]]  # each run, with the domain that is its target
+
+
+def version_of(method: str) -> str:
+    """Of all the code that trains a method."""
+    return f"{ENGINE}/{identity.version(methods.get(method))}"
+
+
+def spec(
+    card: Card, method: str, held_out: Sequence[int], seed: int, settings: dict[str, Any], version: str = ""
+) -> Spec:
+    """A plan of many runs passes `version_of(method)`, so that a user's code is looked through only once."""
+    cls = methods.get(method)
+    sources = [domain for domain in range(len(card.domain_names)) if domain not in held_out]
+    if len(sources) < 2:
+        raise InputError(f"Holding out {len(held_out)} of {card.name}'s domains leaves fewer than two to train on.")
+    resolved = methods.resolve(cls, card, settings)
+    return Spec(card.fingerprint, sources, cls.name, seed, resolved, version or version_of(method))
+
+
+def sweep(
+    card: Card, *, target: Any = None, method: Any = None, seeds: int = 3, preset: str = "recipe", **settings: Any
+) -> Plan:
+    """Every combination of the settings, for each method those that it uses."""
+    grid = {name: arguments.as_list(values, name) for name, values in settings.items() if values is not None}
+    names = arguments.methods_of(method)
+    targets = arguments.targets_of(card, target)
+    seeds = arguments.count_of("seeds", seeds)
+    arguments.check_settings(card, names, grid)
+    axes = {name: _used_by(name, card, grid) for name in names}
+    cells = sum(math.prod(map(len, own.values())) for own in axes.values())
+    arguments.check_size(cells * len(targets) * seeds)
+
+    defaults = named_preset(preset).defaults
+    versions = {name: version_of(name) for name in names}
+    plan = {}
+    for held_out, name in itertools.product(targets, names):
+        for values in itertools.product(*axes[name].values()):
+            for seed in range(seeds):
+                run = spec(card, name, [held_out], seed, defaults | dict(zip(axes[name], values)), versions[name])
+                plan[run.key] = (held_out, run)
+    return list(plan.values())
+
+
+def _used_by(method: str, card: Card, grid: dict[str, list[Any]]) -> dict[str, list[Any]]:
+    own = methods.defaults(methods.get(method), card)
+    return {name: values for name, values in grid.items() if name in own}
+
+
+def caveats(specs: Iterable[Spec]) -> list[str]:
+    cases = {(spec.method, len(spec.sources)) for spec in specs}
+    return sorted({methods.get(name).caveat(sources) for name, sources in cases} - {""})

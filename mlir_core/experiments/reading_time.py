@@ -1,0 +1,85 @@
+"""How long data take to read and, if they are images, to pass through a backbone. Nothing here imports torch."""
+
+from __future__ import annotations
+
+import random
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from mlir_core import progress
+from mlir_core.data import archives, backbones, images, loading, readers, tables
+from mlir_core.data.loading import Origin
+from mlir_core.errors import InputError
+
+SAMPLE = 24  # images that are tried, to stand for the rest
+START = 1.0  # seconds to open any data
+A_BYTE = 3e-7  # seconds, of a table or a scan
+LOADING_A_NETWORK = 8.0  # seconds, with its libraries
+# Seconds for an image on one core.
+AN_IMAGE = {"resnet18": 0.075, "resnet50": 0.16, "dinov2-small": 0.2}
+A_WEIGHT_BYTE = 1.6e-9  # for any other backbone: its cost goes roughly by its size
+
+
+@dataclass(frozen=True)
+class Reading:
+    seconds: float  # on one core
+    images: int = 0
+    new_images: int = 0  # whose features are not cached
+    guessed: bool = False  # the backbone has not been fetched, so its size is not known
+
+    def describe(self, pace: float = 1.0) -> str:
+        """`pace` scales the time to the computer and the cores that will do it."""
+        what = f"Reading {self.images:,} images" if self.images else "Reading the data"
+        what += f" and extracting the features of {self.new_images:,}" if self.new_images else ""
+        unsure = ", once the backbone is fetched and if it is of ResNet-50's size" if self.guessed else ""
+        return f"{what}, about {progress.duration(self.seconds * pace)} on two cores{unsure}"
+
+
+def estimate(origin: Origin) -> Reading:
+    if origin.name in loading.BUILT_IN or origin.shipped_features or not origin.path.exists():
+        return Reading(START)
+    try:
+        files = _files(origin.path)
+        pictures = [file for file in files if file.suffix.lower() in images.SUFFIXES]
+        if not pictures:
+            return Reading(START + A_BYTE * sum(file.stat().st_size for file in files))
+    except OSError as error:
+        raise InputError(f"{origin.path.name} cannot be read: {error.strerror or error}.") from error
+    hashes, decoding = _try(random.Random(0).sample(pictures, min(SAMPLE, len(pictures))))
+    seconds = START + len(pictures) * decoding
+    uncached = 0 if origin.finetune else len(set(hashes) - set(backbones.extracted(hashes, origin.backbone)))
+    if not uncached:
+        return Reading(seconds, len(pictures))
+    new = round(len(pictures) * uncached / len(set(hashes)))
+    each = _network_seconds(origin.backbone)
+    seconds += LOADING_A_NETWORK + new * (decoding + (each or AN_IMAGE["resnet50"]))
+    return Reading(seconds, len(pictures), new, guessed=each is None)
+
+
+def _files(path: Path) -> list[Path]:
+    """The files that reading this path will open."""
+    if table := loading.table_file(path):
+        frame = tables.read(table)
+        listed = readers.path_column(frame)
+        return [table.parent / name for name in readers.listed_paths(frame[listed])] if listed else [table]
+    folder = archives.unpack(path) if path.suffix.lower() == ".zip" and path.is_file() else path
+    inside = (file for file in folder.rglob("*") if file.suffix and images.visible(file.relative_to(folder)))
+    return list(inside) if folder.is_dir() else [path]
+
+
+def _try(files: list[Path]) -> tuple[list[str], float]:
+    """The hashes of those that can be read, and the mean seconds that a file takes to hash and decode."""
+    hashes, start = [], time.perf_counter()
+    for file in files:
+        with suppress(InputError):
+            hashes += images.hashes_of([file])
+    return hashes, (time.perf_counter() - start) / len(files)
+
+
+def _network_seconds(backbone: str) -> float | None:
+    if name := backbones.short_name(backbone):
+        return AN_IMAGE[name]
+    size = sum(file.stat().st_size for file in backbones.weight_files(backbone))
+    return A_WEIGHT_BYTE * size if size else None

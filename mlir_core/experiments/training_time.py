@@ -1,0 +1,92 @@
+"""Roughly how many seconds runs and their analyses take on one CPU core. tools/time_dashboard.py checks it."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+
+from mlir_core import store
+from mlir_core.data import preprocessing
+from mlir_core.data.domains import Card
+from mlir_core.experiments.analyses import Analysis
+from mlir_core.results import Spec
+
+TWO_CORES = 1.4  # how much quicker one process is with a second core
+MOST_IN_A_BATCH = 100
+A_STEP = 3e-3  # a pass through the embedding, however few runs share it
+
+
+def each(card: Card, specs: Iterable[Spec], budget: float = math.inf) -> dict[str, float]:
+    """Each run's training, by key, with its share of what is paid once a split or once a batch of `budget` seconds."""
+    runs = {spec.key: spec for spec in specs}
+    alike = Counter(spec.structure for spec in runs.values())
+    on_split = Counter(spec.split_key for spec in runs.values())
+    unfitted = {key for key in on_split if not store.holds("preprocessing", key)}
+    sizes, seconds = [sum(counts) for counts in card.counts], {}
+    for key, spec in runs.items():
+        own, stepping = _arithmetic(card, sizes, spec), A_STEP * spec.settings["steps"] * _passes(spec)
+        affordable = max(1, (budget - stepping) / (own + of_probe(card, spec)))
+        batch = min(MOST_IN_A_BATCH, alike[spec.structure], affordable)
+        shared = stepping + min(batch, len(on_split)) * _scaling(card, sizes)
+        fitting = _fitting(card, sizes, spec) / on_split[spec.split_key] if spec.split_key in unfitted else 0
+        seconds[key] = own + shared / batch + fitting
+    return seconds
+
+
+def _passes(spec: Spec) -> float:
+    """A step's work, where ERM's is 1."""
+    inner_loop = 0.5 * (0.4 + spec.settings["m"]) if "m" in spec.settings else 0
+    return 1 + 0.6 * (spec.method != "erm") + inner_loop
+
+
+def _arithmetic(card: Card, sizes: list[int], spec: Spec) -> float:
+    s = spec.settings
+    a_row = card.row_seconds or 4e-7 + s["hidden"] * (4e-9 + 1e-10 * (min(card.columns, 128) + s["width"]))
+    a_row *= (s.get("image_size", 224) / 224) ** 2
+    trained = s["steps"] * min(len(spec.sources) * s["batch"], max(512, 4 * s["batch"]))
+    examined = sum(min(size, size / 5 + 250) if k in spec.sources else size for k, size in enumerate(sizes))
+    return a_row * (trained * _passes(spec) + 0.35 * _checkpoints(spec) * examined)
+
+
+def _checkpoints(spec: Spec) -> int:
+    return spec.settings["checkpoints"] + 2 * (spec.settings["checkpoints"] >= 8)
+
+
+def _scaling(card: Card, sizes: list[int]) -> float:
+    return sum(sizes) * (1e-6 + 5e-9 * card.columns)
+
+
+def _fitting(card: Card, sizes: list[int], spec: Spec) -> float:
+    return 7e-8 * card.columns * min(preprocessing.SAMPLE, 0.8 * sum(sizes[k] for k in spec.sources))
+
+
+def of_probe(card: Card, spec: Spec) -> float:
+    """The probe's work grows with the square of the number of domains."""
+    contests = len(card.domain_names) ** 2 * _checkpoints(spec)
+    rows, classes = min(400, max(map(sum, card.counts))), len(card.class_names)
+    return 0.02 + (9e-8 if classes == 2 else 2.8e-7) * contests * rows * (classes + spec.settings["width"])
+
+
+def of_analysis(card: Card, spec: Spec, analysis: Analysis | None) -> float:
+    if analysis is None:
+        return 0
+    if analysis.kind == "probe":
+        return of_probe(card, spec)
+    if analysis.kind != "projection":
+        return 0.4
+    unseen = [sum(counts) / (5 if k in spec.sources else 1) for k, counts in enumerate(card.counts)]
+    points, options = min(2000, sum(min(250, rows) for rows in unseen)), analysis.options
+    tsne = 4.5e-3 * (0.75 + options["perplexity"] / 120) if options["kind"] == "tsne" else 0
+    return 0.03 + points * (tsne + 6e-7 * card.columns * options["inputs"])
+
+
+def probe_seconds(card: Card, run: Spec) -> float:
+    """For one process with two cores."""
+    return of_probe(card, run) / TWO_CORES
+
+
+def seconds(card: Card, specs: Iterable[Spec], probed: bool = True) -> float:
+    """For one process with two cores."""
+    runs = list(specs)
+    return sum(each(card, runs).values()) / TWO_CORES + probed * sum(probe_seconds(card, run) for run in runs)

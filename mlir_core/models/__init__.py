@@ -1,0 +1,1 @@
+"""Models to take away: the scikit-learn estimator, and saved files."""

@@ -1,0 +1,104 @@
+"""Any method as a scikit-learn classifier and transformer."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
+
+from mlir_core import devices, methods, progress
+from mlir_core.data import preprocessing, tables
+from mlir_core.data.domains import assemble
+from mlir_core.errors import InputError
+from mlir_core.experiments import arguments
+from mlir_core.models.trained import TrainedModel
+from mlir_core.training import head
+from mlir_core.training.batches import Sources
+from mlir_core.training.engine import Trainer
+
+
+class DomainGeneralizer(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator):
+    """Trains on all the rows it is given, every domain being a source.
+
+    X is an array, in which NaN is a missing value, or a DataFrame, which may have text columns. `by_column`
+    standardises each column on its own; turn it off for a backbone's features. `settings` holds any others.
+    """
+
+    def __init__(
+        self,
+        method: str = "bilevel",
+        *,
+        alpha: float = 1.0,
+        gamma: float = 1.0,
+        steps: int = 400,
+        by_column: bool = True,
+        settings: dict[str, Any] | None = None,
+        device: str | None = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.method, self.alpha, self.gamma, self.steps, self.by_column = method, alpha, gamma, steps, by_column
+        self.settings, self.device, self.random_state = settings, device, random_state
+
+    def fit(self, X: Any, y: Any, domains: Any = None) -> Self:
+        if domains is None:
+            raise InputError("fit needs each row's domain: fit(X, y, domains=d), or in a Pipeline, step__domains=d.")
+        y, domains, schema = column_or_1d(y), column_or_1d(domains), None
+        if pd.isna(y).any() or pd.isna(domains).any():
+            raise InputError("Every row needs a label and a domain, but some are missing.")
+        check_classification_targets(y)
+        if isinstance(X, pd.DataFrame):
+            x, schema, _ = tables.encode(X.reset_index(drop=True), "X")
+        else:
+            x = check_array(X, dtype=float, ensure_all_finite="allow-nan")
+        self.classes_, labels = np.unique(y, return_inverse=True)
+        data = assemble("The data", x, labels, domains.astype(str), kind="table", min_domains=2)
+        chosen = {"alpha": self.alpha, "gamma": self.gamma, "steps": self.steps, **(self.settings or {})}
+        card = data.card if self.by_column else replace(data.card, kind="features")
+        arguments.check_settings(card, [self.method], {name: [value] for name, value in chosen.items()})
+        method = methods.get(self.method)
+        settings, state = (
+            methods.resolve(method, card, chosen),
+            preprocessing.fit(x, np.arange(len(x)), self.by_column),
+        )
+        inputs = preprocessing.apply(state, x)
+        seed = int(np.random.default_rng().integers(2**31)) if self.random_state is None else int(self.random_state)
+        sources = Sources(inputs, labels, data.domains)
+        trainer = Trainer(
+            method, head.Embedding(inputs, settings), [sources], [settings], [seed], devices.pick(self.device)
+        )
+        progress.tell([method.caveat(len(data.card.domain_names))])
+        weights = {name: value.cpu().numpy() for name, value in trainer.train().items()}
+        if trainer.diverged()[0]:
+            raise InputError("Training diverged. Lower alpha, gamma or the learning rate.")
+        self.model_ = TrainedModel(weights, state, self.classes_, x.shape[1], schema)
+        self.n_features_in_, self._n_features_out = np.shape(X)[1], settings["width"]
+        return self
+
+    def _fitted(self) -> TrainedModel:
+        check_is_fitted(self, "model_")
+        return self.model_
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self._fitted().predict(X)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return self._fitted().predict_proba(X)
+
+    def transform(self, X: Any) -> np.ndarray:
+        """The embedding of each row."""
+        return self._fitted().transform(X)
+
+    def save(self, file: str | Path) -> None:
+        """Write the model with its preprocessing. `mlir.load_model` opens it."""
+        self._fitted().save(file)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags

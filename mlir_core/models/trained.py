@@ -1,0 +1,106 @@
+"""A trained model with its preprocessing, to take away in one safetensors file."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mlir_core import store
+from mlir_core.data import backbones, images, preprocessing, tables
+from mlir_core.data.domains import Card
+from mlir_core.errors import InputError
+from mlir_core.experiments import lookup
+from mlir_core.lazy import pd, torch
+from mlir_core.methods.model import Rows, linear
+from mlir_core.results import Spec
+from mlir_core.training.head import Embedding
+
+MODEL_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class TrainedModel:
+    """Takes rows of features; a DataFrame, if it was trained on a table; image files, if it has a backbone."""
+
+    weights: dict[str, np.ndarray]  # with a run axis of one
+    state: dict[str, np.ndarray]  # the preprocessing
+    classes: np.ndarray
+    columns: int
+    schema: tables.Schema | None = None
+    backbone: str = ""
+    recipe: str = backbones.SQUARE  # by which the backbone's features were made
+
+    def _features(self, rows: Any) -> np.ndarray:
+        if isinstance(rows, pd.DataFrame) and self.schema:
+            rows = tables.encode(rows.reset_index(drop=True), "The table", self.schema)[0]
+        elif self.backbone and isinstance(rows, Sequence) and len(rows) and isinstance(rows[0], str | Path):
+            files = list(map(Path, rows))
+            rows = backbones.extract(files, images.hashes_of(files), self.backbone, recipe=self.recipe)
+        x = np.asarray(rows, float)
+        if x.ndim != 2 or x.shape[1] != self.columns or np.isinf(x).any():
+            raise InputError(f"The model takes rows of {self.columns} finite features; these have shape {x.shape}.")
+        return x
+
+    def _forward(self, rows: Any) -> tuple[np.ndarray, np.ndarray]:
+        weights = {name: torch.tensor(value).double() for name, value in self.weights.items()}
+        z, _ = Embedding.embed(weights, Rows(preprocessing.apply(self.state, self._features(rows)).double()[None]))
+        return z[0].T.numpy(), linear(weights, "classifier", z)[0].T.softmax(1).numpy()
+
+    def transform(self, rows: Any) -> np.ndarray:
+        return self._forward(rows)[0]
+
+    def predict_proba(self, rows: Any) -> np.ndarray:
+        return self._forward(rows)[1]
+
+    def predict(self, rows: Any) -> np.ndarray:
+        return self.classes[self.predict_proba(rows).argmax(1)]
+
+    def to_bytes(self) -> bytes:
+        meta = {"model_format": MODEL_FORMAT, "classes": self.classes.tolist(), "columns": self.columns}
+        arrays = {f"weights/{k}": v for k, v in self.weights.items()} | {f"state/{k}": v for k, v in self.state.items()}
+        meta |= {"schema": self.schema, "backbone": self.backbone, "recipe": self.recipe}
+        return store.Entry(meta, arrays).to_bytes()
+
+    def save(self, file: str | Path) -> None:
+        with store.atomically(Path(file)) as scratch:
+            scratch.write_bytes(self.to_bytes())
+
+
+def load_model(file: str | Path) -> TrainedModel:
+    """Open a model saved by `DomainGeneralizer.save` or downloaded from the dashboard."""
+    try:
+        entry = store.Entry.from_bytes(Path(file).read_bytes())
+        if entry.meta.get("model_format") != MODEL_FORMAT:
+            raise InputError(
+                f"its model format is {entry.meta.get('model_format')}, and this release reads {MODEL_FORMAT}"
+            )
+    except (InputError, OSError) as error:
+        raise InputError(f"{Path(file).name} cannot be opened as a model: {error}.") from error
+    weights = entry.under("weights/")
+    state = entry.under("state/")
+    meta = entry.meta
+    classes = np.array(meta["classes"])
+    recipe = meta.get("recipe", backbones.SQUARE)
+    return TrainedModel(weights, state, classes, meta["columns"], meta["schema"], meta["backbone"], recipe)
+
+
+def of_run(card: Card, spec: Spec) -> TrainedModel | None:
+    """A run's model or else its repeat's, if the weights are in the user's cache."""
+    spec = lookup.with_weights(spec)
+    weights, state = store.read("weights", spec.key), store.read("preprocessing", spec.split_key)
+    if weights is None or state is None:
+        return None
+    last, classes = {k: v[-1:] for k, v in weights.arrays.items()}, np.array(card.class_names)[weights.meta["classes"]]
+    return TrainedModel(
+        last,
+        state.arrays,
+        classes,
+        card.columns,
+        state.meta.get("schema"),
+        card.backbone,
+        card.features_recipe or backbones.SQUARE,
+    )

@@ -1,1 +1,0 @@
-"""The speed benchmark: the engine beside an ordinary PyTorch loop."""

@@ -1,0 +1,100 @@
+"""Which results ship with the package, and rebuilding their Parquet tables."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from dataclasses import asdict
+
+from mlir_core import extensions, methods, store
+from mlir_core.data import backbones, builtin, catalog
+from mlir_core.data.loading import Origin
+from mlir_core.errors import InputError
+from mlir_core.experiments import analyses, planning
+from mlir_core.experiments.analyses import FRAMES, GEOMETRY, PROBE, UNWEIGHTED_PROBE
+from mlir_core.experiments.gallery import Pack
+from mlir_core.lazy import pd
+from mlir_core.teaching.lessons import LESSONS
+from mlir_core.teaching.scenes import WATCHED_STEP, Scene
+
+CPU_FINETUNE = {"steps": 240, "batch": 14, "image_size": 112, "lr": 3e-4, "checkpoints": 2}
+
+
+def _built_in(pack: Pack) -> None:
+    for name in catalog.SHIPPED:
+        pack.open(Origin(name))
+    for name in builtin.ABOUT:
+        data = pack.open(Origin(name))
+        pack.opening_views(data, data.card.domain_names[-1])
+        pack.sweep(data, PROBE, target=data.card.domain_names[-1], alpha=planning.FACTORS, gamma=planning.FACTORS)
+        pack.benchmark(data, methods.DEFAULT)
+
+
+def _playground(pack: Pack) -> None:
+    lessons = [lesson for lesson in LESSONS.values() if lesson.scene]
+    for scene in {*map(Scene, builtin.PLANES), *(Scene(**lesson.scene) for lesson in lessons)}:
+        data = pack.open(scene.origin)
+        specs = [spec for _, spec in scene.plan(data.card)]
+        pack.add(data, specs, PROBE, FRAMES)
+        pack.add(data, specs[-1:], analyses.one_step(WATCHED_STEP))
+    for _, origin, plan in (part for lesson in lessons for part in lesson.plans()):
+        pack.add(pack.open(origin), [spec for _, spec in plan], PROBE)
+
+
+def _pacs(pack: Pack) -> None:
+    for backbone in backbones.BACKBONES:
+        pack.opening_views(pack.open(Origin("pacs", backbone)), None)
+    data = pack.open(Origin("pacs", "resnet50"))
+    pack.sweep(data, PROBE, alpha=planning.FACTORS, gamma=planning.FACTORS)
+    pack.sweep(data, PROBE, method="bilevel", m=[0, 5])
+    pack.sweep(pack.open(Origin("pacs", "resnet18")), PROBE, method="bilevel", alpha=[0, 1], gamma=[0, 1])
+
+
+def _pacs_benchmark(pack: Pack) -> None:
+    data = pack.open(Origin("pacs", "resnet50"))
+    pack.benchmark(data, methods.available(data.card))
+
+
+def _pacs_finetuned(pack: Pack) -> None:
+    data = pack.open(Origin("pacs", "resnet18", finetune=True))
+    specs = pack.sweep(
+        data, PROBE, UNWEIGHTED_PROBE, GEOMETRY, target="sketch", method=["erm", "bilevel"], seeds=1, **CPU_FINETUNE
+    )
+    pack.pictures(data, specs)
+    pack.entries["listed", data.card.fingerprint] = store.Entry({"specs": list(map(asdict, specs))}).to_bytes()
+
+
+def _scans(name: str) -> Callable[[Pack], None]:
+    def build(pack: Pack) -> None:
+        data = pack.open(Origin(name))
+        study = extensions.brain_study()
+        targets, seeds = study.usual(data.card)
+        pack.sweep(data, PROBE, study.EXPLANATIONS, target=targets, method=study.METHODS, seeds=seeds)
+
+    return build
+
+
+PARTS = {
+    "built-in": _built_in,
+    "playground": _playground,
+    "brains": _scans("brains"),
+    "pacs": _pacs,
+    "pacs-benchmark": _pacs_benchmark,
+    "pacs-finetuned": _pacs_finetuned,
+    "abide": _scans("abide"),
+}
+
+
+def rebuild(parts: list[str] | None = None, device: str | None = None) -> None:
+    if unknown := set(parts or []) - set(PARTS):
+        raise InputError(f"The gallery has no table '{unknown.pop()}'. Its tables are: {', '.join(PARTS)}.")
+    os.environ["MLIR_GALLERY"] = "0"  # nothing may be copied from the old gallery
+    for part in parts or PARTS:
+        PARTS[part](pack := Pack(device))
+        rows = sorted(((*address, blob) for address, blob in pack.entries.items()), key=lambda row: row[0])
+        with store.atomically(file := store.GALLERY / f"{part}.parquet") as scratch:
+            table = pd.DataFrame(rows, columns=["kind", "key", "entry"])
+            table.to_parquet(
+                scratch, compression="zstd", compression_level=19, use_dictionary=False, write_statistics=False
+            )
+        print(f"{file.name}: {len(rows):,} entries, {file.stat().st_size / 1e6:.1f} MB", flush=True)

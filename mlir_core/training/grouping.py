@@ -1,0 +1,54 @@
+"""Which runs train together: those of one structure, as many at a time as memory allows."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+
+from mlir_core import extensions
+from mlir_core.data import preprocessing
+from mlir_core.data.domains import Card, Domains
+from mlir_core.lazy import torch
+from mlir_core.results import Spec
+from mlir_core.training.batches import rows_a_step
+
+Job = tuple[Domains, Spec]
+FLOATS_A_BATCH = 200_000_000  # of inputs and activations; five times as many on CUDA
+
+
+def limits(card: Card, device: torch.device) -> tuple[int, int]:
+    """The most runs in a batch, and the most rows evaluated at once."""
+    return extensions.embedding(card.embedding).LIMITS["cuda" if device.type == "cuda" else "cpu"]
+
+
+def in_batches(jobs: list[Job], device: torch.device) -> Iterator[list[Job]]:
+    groups = defaultdict(list)
+    for data, spec in sorted(jobs, key=lambda job: job[1].split_key):
+        groups[spec.structure, data.card.embedding, data.card.backbone].append((data, spec))
+    for group in groups.values():
+        yield from _divided(group, device)
+
+
+def _divided(group: list[Job], device: torch.device) -> Iterator[list[Job]]:
+    most_runs, _ = limits(group[0][0].card, device)
+    even_size = len(group) / math.ceil(len(group) / most_runs)
+    budget = FLOATS_A_BATCH * (5 if device.type == "cuda" else 1)
+    batch: list[Job] = []
+    floats = 0
+    for data, spec in group:
+        if len(batch) >= even_size or floats > budget:
+            yield batch
+            batch = []
+            floats = 0
+        if not batch or batch[-1][1].split_key != spec.split_key:  # runs on one split share its rows
+            floats += 3 * len(data.labels) * min(data.card.columns, preprocessing.COMPONENTS)
+        floats += _activations(data.card, spec)
+        batch.append((data, spec))
+    yield batch
+
+
+def _activations(card: Card, spec: Spec) -> int:
+    rows = min(len(spec.sources) * spec.settings["batch"], rows_a_step(spec.settings["batch"]))
+    adversaries = math.comb(len(spec.sources), 2) * len(card.class_names)
+    return 6 * rows * (spec.settings["hidden"] + adversaries + rows)

@@ -1,0 +1,45 @@
+"""One seed's split of the data: what the trainer gets, and apart from it, what the run is evaluated on."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mlir_core import extensions, store
+from mlir_core.data.domains import Domains
+from mlir_core.errors import InputError
+from mlir_core.results import Spec
+from mlir_core.training.batches import Sources
+from mlir_core.training.evaluation import Evaluation
+
+ahead = store.Memory(10)  # by split key: what a dashboard's worker has prepared while it was idle
+
+
+@dataclass(eq=False)
+class Split:
+    sources: Sources
+    evaluation: Evaluation
+    state: dict[str, np.ndarray]  # the preprocessing
+
+    @property
+    def entry(self) -> store.Entry:
+        return store.Entry({"schema": self.evaluation.data.schema}, self.state)
+
+
+def prepare(data: Domains, spec: Spec) -> Split:
+    """The preprocessing is learnt from the sources' training rows alone."""
+    splits = [data.split(domain, spec.seed) for domain in range(len(data.card.domain_names))]
+    rows = np.concatenate([splits[domain][0] for domain in spec.sources])
+    classes, labels = np.unique(data.labels[rows], return_inverse=True)
+    if len(classes) < 2:
+        names = ", ".join(data.card.domain_names[domain] for domain in spec.sources)
+        raise InputError(f"{data.card.name}: the sources ({names}) hold only one class, so there is nothing to learn.")
+    module = extensions.embedding(data.card.embedding)
+    stored = store.read("preprocessing", spec.split_key)
+    state = stored.arrays if stored else module.fit(data, rows)
+
+    def inputs(chosen: np.ndarray) -> Any:
+        return module.inputs(data, chosen, state, spec.settings)
+
+    sources = Sources(inputs(rows), labels, np.searchsorted(spec.sources, data.domains[rows]))
+    return Split(sources, Evaluation(data, splits, spec.sources, classes, inputs), state)
