@@ -15,7 +15,8 @@ def bar(label: str, total: int, unit: str) -> Iterator[Callable[[float], None]]:
     """Yield a function to call with each amount of work done."""
     from tqdm import tqdm
 
-    listen, done = listener.get(), 0.0
+    listen = listener.get()
+    done = 0.0
     layout = None if unit == "B" else "{l_bar}{bar}| {n:.0f}/{total} {unit}s [{elapsed}<{remaining}]"
     with tqdm(
         desc=label, total=total, unit=unit, unit_scale=unit == "B", bar_format=layout, delay=1, disable=bool(listen)

@@ -73,7 +73,8 @@ class Run:
     @cached_property
     def curves(self) -> dict[str, np.ndarray]:
         """Each metric at each checkpoint; NaN for a run that diverged."""
-        sources, count = self.spec.sources, len(self.domains)
+        sources = self.spec.sources
+        count = len(self.domains)
         matrices = np.full((len(self.steps), count, count), np.nan) if self.discrepancy is None else self.discrepancy
         curves = {
             "source_accuracy": known_mean(self.accuracy[..., 1].take(sources, 1)),
@@ -136,7 +137,8 @@ class Results:
 
 def discrepancies(matrices: np.ndarray, sources: list[int], target: int) -> dict[str, np.ndarray]:
     """The means that sum up each of the matrices [checkpoints, domains, domains]."""
-    count, cells = matrices.shape[1], matrices.reshape(len(matrices), -1)
+    count = matrices.shape[1]
+    cells = matrices.reshape(len(matrices), -1)
     return {
         "source_discrepancy": known_mean(cells.take([a * count + b for a, b in combinations(sources, 2)], 1)),
         "target_discrepancy": known_mean(matrices[:, target].take(sources, 1)),

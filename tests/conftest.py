@@ -24,6 +24,18 @@ def empty_cache(tmp_path, monkeypatch):
     return tmp_path / "cache"
 
 
+@pytest.fixture(autouse=True)
+def registry():
+    """A method that a test defines is gone after it."""
+    from mlir_core import methods
+
+    methods.available()
+    before = dict(methods.REGISTRY)
+    yield
+    methods.REGISTRY.clear()
+    methods.REGISTRY.update(before)
+
+
 @pytest.fixture
 def gallery(monkeypatch):
     monkeypatch.delenv("MLIR_GALLERY")
@@ -98,3 +110,27 @@ def page(monkeypatch):
 
     yield open_page
     st.cache_resource.clear()
+
+
+@pytest.fixture
+def trained(monkeypatch):
+    """The specs that get trained."""
+    from mlir_core.training import runs
+
+    specs, real = [], runs.train
+    monkeypatch.setattr(runs, "train", lambda jobs, *rest: specs.extend(spec for _, spec in jobs) or real(jobs, *rest))
+    return specs
+
+
+@pytest.fixture
+def command(monkeypatch):
+    """Run mlir-dg with these words, and return what it exits with."""
+    from mlir_core import cli
+
+    def run(*words):
+        monkeypatch.setattr(sys, "argv", ["mlir-dg", *map(str, words)])
+        with pytest.raises(SystemExit) as stop:
+            cli.main()
+        return stop.value.code
+
+    return run

@@ -56,7 +56,8 @@ LAST_IMAGE_PAINTED = """new Promise(done => new PerformanceObserver(list => done
 
 
 async def alone(port: int) -> None:
-    viewer, views = await Viewer().join(port), VIEWS + MORE_VIEWS
+    viewer = await Viewer().join(port)
+    views = VIEWS + MORE_VIEWS
     await viewer.view("", "set=proportions")  # the very first page belongs to start-up
     await asyncio.sleep(15)  # for the workers to warm up
     for label in ("first", "again"):
@@ -71,7 +72,8 @@ async def alone(port: int) -> None:
 
 async def live_pacs(port: int) -> None:
     """New values of α and γ on ResNet-50's features: one target, three methods, five seeds."""
-    viewer, times = await Viewer().join(port), []
+    viewer = await Viewer().join(port)
+    times = []
     await viewer.view("compare", "data=pacs")
     await asyncio.sleep(25)  # for the workers to warm up
     for alpha, gamma in [(0.5, 2), (2, 0.5), (0.2, 0.7), (5, 5), (0.7, 0.2)]:

@@ -50,8 +50,11 @@ class Viewer:
 
     async def view(self, page: str, query: str, press: str = "", fragment: str = "") -> tuple[float, int]:
         """Ask for a view as a browser would, and return the seconds and the bytes until it is complete."""
-        request, start, size = BackMsg(), time.perf_counter(), 0
-        request.rerun_script.page_name, request.rerun_script.query_string = page, query
+        request = BackMsg()
+        start = time.perf_counter()
+        size = 0
+        request.rerun_script.page_name = page
+        request.rerun_script.query_string = query
         if fragment:
             request.rerun_script.fragment_id = fragment
             request.rerun_script.page_script_hash = self.page_hash
@@ -60,7 +63,8 @@ class Viewer:
         await self.socket.send(request.SerializeToString())
         self.elements: list[Any] = []
         async for blob in self.socket:
-            message, size = ForwardMsg.FromString(blob), size + len(blob)  # type: ignore[arg-type]
+            message = ForwardMsg.FromString(blob)  # type: ignore[arg-type]
+            size += len(blob)
             kind = message.WhichOneof("type")
             if kind == "delta":
                 self.elements.append(message.delta.new_element)

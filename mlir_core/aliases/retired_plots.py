@@ -16,7 +16,9 @@ def subplots(rows: int, columns: int, **options: Any) -> Drawn:
     return make_subplots(rows, columns, **options)
 
 
-Sheet = subplots
+class Sheet(Drawn):
+    def __init__(self, rows: int, columns: int, subplot_titles: Any, **options: Any) -> None:
+        super().__init__(subplots(rows, columns, subplot_titles=subplot_titles, **options))
 
 
 def still(build: Any, depends_on: Any, about: str) -> Any:

@@ -51,7 +51,8 @@ def _film(data: Domains, spec: Spec) -> Entry:
 
 def _views(z: np.ndarray, classifier: np.ndarray, is_source: np.ndarray) -> np.ndarray:
     """[checkpoints, 2, n]: across, the direction that the classifier reads; up, the sources' widest remaining one."""
-    views, last = [], np.ones(z.shape[1])
+    views = []
+    last = np.ones(z.shape[1])
     for points, weights in zip(z, classifier):
         across = weights[1, :-1] - weights[0, :-1]
         across = across / (np.linalg.norm(across) or 1)

@@ -27,7 +27,8 @@ def nearest_mixture(run: Entry, sources: list[int], target: int) -> tuple[np.nda
     """
     from scipy.optimize import linprog
 
-    z, y = with_ones(torch.tensor(run["z"][-1]).float())[None], torch.tensor(run["labels"])[None]
+    z = with_ones(torch.tensor(run["z"][-1]).float())[None]
+    y = torch.tensor(run["labels"])[None]
     member = np.zeros((2, len(sources) + 1, y.shape[1]), np.float32)  # for each half and domain, its rows' shares
     for k, domain in enumerate([*sources, target]):
         for half, rows in enumerate(halves(np.flatnonzero(run["domains"] == domain), run["labels"])):
@@ -38,8 +39,10 @@ def nearest_mixture(run: Entry, sources: list[int], target: int) -> tuple[np.nda
 
     def mistakes_against(mixtures: np.ndarray) -> np.ndarray:
         shares = torch.tensor(member[0, -1] - mixtures @ member[0, :-1]).float()[:, fitting]
-        count, start = 2 * len(shares), 0.3 * torch.tensor(run["classifier"][-1:])
-        rows, labels = z[..., fitting].expand(count, -1, -1), y[:, fitting].expand(count, -1)
+        count = 2 * len(shares)
+        start = 0.3 * torch.tensor(run["classifier"][-1:])
+        rows = z[..., fitting].expand(count, -1, -1)
+        labels = y[:, fitting].expand(count, -1)
         probes = probe.fit(start.expand(count, -1, -1), rows, labels, torch.cat([shares, -shares]))
         return probe.mistakes(probes, z, y).flatten(0, 1).numpy()
 
@@ -58,7 +61,8 @@ def nearest_mixture(run: Entry, sources: list[int], target: int) -> tuple[np.nda
 def compute(jobs: list[tuple[Domains, Spec]], device: torch.device) -> list[Entry]:
     entries = []
     for data, spec in jobs:
-        run, found = store.require("embeddings", spec.key), {}
+        run = store.require("embeddings", spec.key)
+        found = {}
         for target in set(range(len(data.card.domain_names))) - set(spec.sources):
             weights, distance = nearest_mixture(run, spec.sources, target)
             found[str(target)] = {"weights": weights.round(4).tolist(), "intrinsic": round(distance, 4)}
@@ -68,7 +72,8 @@ def compute(jobs: list[tuple[Domains, Spec]], device: torch.device) -> list[Entr
 
 def domain_map(matrices: np.ndarray) -> np.ndarray:
     """[checkpoints, domains, 2]: classical scaling of each matrix, turned to match the one after it."""
-    count, places = matrices.shape[1], []
+    count = matrices.shape[1]
+    places = []
     centring = np.eye(count) - 1 / count
     for matrix in np.nan_to_num(matrices[::-1], nan=1.0) * (1 - np.eye(count)):
         strength, axes = np.linalg.eigh(-centring @ matrix**2 @ centring / 2)
@@ -82,11 +87,13 @@ def domain_map(matrices: np.ndarray) -> np.ndarray:
 def bounds(run: Run, intrinsic: float, classes: int) -> pd.DataFrame:
     """The terms of Propositions 1 and 2, and what each bounds. The run must carry the unweighted discrepancies."""
     assert run.discrepancy is not None
-    sources, count = run.spec.sources, len(run.spec.sources)
+    sources = run.spec.sources
+    count = len(run.spec.sources)
     pairs = tuple(zip(*itertools.combinations(sources, 2)))
     before = np.searchsorted(run.steps, run.meta_test, "right") - 1 if run.meta_test else -1
     spread = 2 / count * np.nansum(run.discrepancy[-1][pairs])
-    n, d = max(1, min(run.sizes[sources, 1].min(), 400) // 2), (classes - 1) * (run.spec.settings["width"] + 1)
+    n = max(1, min(run.sizes[sources, 1].min(), 400) // 2)
+    d = (classes - 1) * (run.spec.settings["width"] + 1)
     sampling = 4 * np.sqrt((8 * d * np.log(2 * np.e * max(n / d, 1)) + 8 * np.log(4 / DELTA)) / n)
     rows = [
         (1, "bounded", "Intrinsic discrepancy", intrinsic),

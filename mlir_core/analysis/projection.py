@@ -37,7 +37,8 @@ def project(z: np.ndarray, is_source: np.ndarray, kind: str = "tsne", perplexity
 
 def nearest_sources(z: np.ndarray, is_source: np.ndarray) -> np.ndarray:
     """For each row, the nearest other source rows, measured before projecting."""
-    z, candidates = np.nan_to_num(z.astype(float), posinf=0, neginf=0), np.flatnonzero(is_source)
+    z = np.nan_to_num(z.astype(float), posinf=0, neginf=0)
+    candidates = np.flatnonzero(is_source)
     distance = (z[candidates] ** 2).sum(1) - 2 * z @ z[candidates].T
     distance[candidates, np.arange(len(candidates))] = np.inf
     return candidates[np.argsort(distance, 1)[:, : min(NEIGHBOURS, len(candidates) - 1)]]
@@ -63,9 +64,11 @@ def compute(
 
 
 def _picture(data: Domains, spec: Spec, kind: str, perplexity: int, inputs: bool) -> Entry:
-    run, count = store.require("embeddings", spec.key), len(data.card.domain_names)
+    run = store.require("embeddings", spec.key)
+    count = len(data.card.domain_names)
     shown = np.concatenate([np.flatnonzero(run["domains"] == k)[: min(SHOWN, MOST // count)] for k in range(count)])
-    rows, is_source = run["rows"][shown], np.isin(run["domains"][shown], spec.sources)
+    rows = run["rows"][shown]
+    is_source = np.isin(run["domains"][shown], spec.sources)
     z = before_training(data, spec, rows) if inputs else run["z"][-1].T[shown]
     arrays = {
         "xy": (1000 * project(z, is_source, kind, perplexity)).round(),

@@ -10,7 +10,8 @@ import numpy as np
 from mlir_core import methods
 from mlir_core.lazy import pd
 
-TIE, TOO_FEW = "no detectable difference", "too few seeds to tell"
+TIE = "no detectable difference"
+TOO_FEW = "too few seeds to tell"
 
 
 def interval(values: Sequence[float] | np.ndarray | pd.Series) -> tuple[float, float]:
@@ -29,7 +30,8 @@ def paired(table: pd.DataFrame, metrics: Sequence[str], against: str | None = No
 
     `table` has one row for each method, target and seed. Every pair of methods is compared, or each `against` one.
     """
-    names, rows = list(dict.fromkeys(table["method"])), []
+    names = list(dict.fromkeys(table["method"]))
+    rows = []
     pairs = [(against, name) for name in names if name != against] if against else itertools.combinations(names, 2)
     wide = table.set_index([unit, "target", "method"])[list(metrics)].unstack("method")
     for metric, (base, method) in itertools.product(metrics, list(pairs)):
@@ -44,7 +46,8 @@ def paired(table: pd.DataFrame, metrics: Sequence[str], against: str | None = No
 
 def verdict(differences: pd.DataFrame, metric: str) -> str:
     """One metric's findings, in words."""
-    rows, clauses = differences[differences["metric"] == metric], []
+    rows = differences[differences["metric"] == metric]
+    clauses = []
     if (rows["finding"] == TOO_FEW).all():
         return f"{TOO_FEW}: a comparison needs two methods, and two seeds on which both finished."
     if (rows["finding"] == TIE).all():

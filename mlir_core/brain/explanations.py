@@ -37,7 +37,9 @@ def compute(jobs: list[tuple[Domains, Spec]], device: torch.device) -> list[Entr
 def _explain(data: Domains, spec: Spec) -> Entry:
     from mlir_core.brain.graph import Embedding
 
-    x, y, regions = torch.from_numpy(data.features), torch.from_numpy(data.labels), data.features.shape[1]
+    x = torch.from_numpy(data.features)
+    y = torch.from_numpy(data.labels)
+    regions = data.features.shape[1]
     weights = {name: torch.tensor(value[-1:]) for name, value in store.require("weights", spec.key).arrays.items()}
     sites = [np.flatnonzero(data.domains == site) for site in range(len(data.card.domain_names))]
     network = Embedding(x, spec.settings)

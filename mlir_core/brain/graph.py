@@ -32,8 +32,10 @@ def inputs(data: Domains, rows: np.ndarray, state: dict[str, np.ndarray], settin
 
 class Embedding:
     def __init__(self, example: torch.Tensor, settings: dict[str, Any]) -> None:
-        self.regions, self.k = example.shape[1], example.shape[2] - example.shape[1]
-        self.hidden, self.width = settings["hidden"], settings["width"]
+        self.regions = example.shape[1]
+        self.k = example.shape[2] - example.shape[1]
+        self.hidden = settings["hidden"]
+        self.width = settings["width"]
 
     def init(self, generator: torch.Generator) -> Params:
         graph = {"gain": torch.zeros(self.k), "sharpness": torch.zeros(1), "blend": torch.zeros(1)}

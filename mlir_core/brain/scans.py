@@ -11,7 +11,8 @@ from mlir_core import extensions
 from mlir_core.data.domains import Domains, assemble
 
 COMPONENTS = 32
-CONTROL, PATIENT = "control", "patient"  # in this order, so a patient is class 1
+CONTROL = "control"
+PATIENT = "patient"  # it sorts last, so a patient is class 1
 
 
 def row(series: np.ndarray) -> np.ndarray:
@@ -40,7 +41,8 @@ def as_domains(
 ) -> Domains:
     recipe = {"steps": 120, "lr": 6e-3, "weight_decay": weight_decay, "hidden": 8, "width": 16, "checkpoints": 4}
     recipe |= {"batch": 2 * max(4, 64 // max(1, len(set(sites)) - 1)), "average": True}
-    labels, cost = np.where(patient, PATIENT, CONTROL), 2e-8 * rows.shape[1] ** 2
+    labels = np.where(patient, PATIENT, CONTROL)
+    cost = 2e-8 * rows.shape[1] ** 2
     return assemble(
         name,
         rows,

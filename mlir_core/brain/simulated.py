@@ -8,8 +8,11 @@ from mlir_core.brain import scans
 from mlir_core.data.domains import Domains
 
 VERSION = 1
-REGIONS, SITES, SUBJECTS = 32, 6, 80
-EFFECT, DECOY = 0.13, 0.2  # how much more a patient's planted and decoy edges correlate, roughly
+REGIONS = 32
+SITES = 6
+SUBJECTS = 80
+EFFECT = 0.13  # how much more a patient's planted edges correlate, roughly
+DECOY = 0.2  # and the decoy edges
 WEIGHT_DECAY = 0.03  # chosen by source validation
 
 _pairs = np.sort(np.random.default_rng(0).permutation(REGIONS).reshape(-1, 2), axis=1)
@@ -20,10 +23,12 @@ COORDINATES = np.c_[60 * np.sin(_angle), 80 * np.cos(_angle)]
 
 
 def study() -> Domains:
-    rng, rows = np.random.default_rng(1), []
+    rng = np.random.default_rng(1)
+    rows = []
     networks = 0.4 * rng.normal(size=(3, REGIONS))  # what all brains share
     for site in range(SITES):
-        length, noise = rng.integers(80, 200), rng.uniform(0.8, 1.2)
+        length = rng.integers(80, 200)
+        noise = rng.uniform(0.8, 1.2)
         artefact = 0.45 * rng.normal(size=(1, REGIONS))  # this scanner's own pattern
         for subject in range(SUBJECTS):
             mixing = np.r_[networks + 0.1 * rng.normal(size=networks.shape), artefact]

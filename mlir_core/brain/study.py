@@ -31,7 +31,8 @@ def table(card: Card, plan: planning.Plan) -> pd.DataFrame:
     """A row for each finished run, and one for ridge on each split."""
     rows = {}
     for target, spec in plan:
-        run, entry = lookup.run(card, target, spec, None), lookup.find(spec, EXPLANATIONS)
+        run = lookup.run(card, target, spec, None)
+        entry = lookup.find(spec, EXPLANATIONS)
         if run is None or entry is None or run.status != "ok":
             continue
         network = {"accuracy": run.curves["target_accuracy"][-1], "auc": float(run.auc[target])}

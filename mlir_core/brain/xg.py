@@ -43,7 +43,10 @@ def dice(explained: Any) -> Any:
 
 
 class SiteSplitXG(SiteSplit):
-    name, title, version, needs = "site-split-xg", "Site-split with XG", 1, extensions.BRAIN.kind
+    name = "site-split-xg"
+    title = "Site-split with XG"
+    version = 1
+    needs = extensions.BRAIN.kind
     Settings = XGSettings
 
     @classmethod

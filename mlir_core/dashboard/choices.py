@@ -53,7 +53,8 @@ class Choices:
 
 def origin_in_url() -> Origin:
     """The data that the URL names. In a classroom that is a named set, or this viewer's own upload."""
-    data, backbone = url.get("data") or "moons", url.get("backbone") or "resnet50"
+    data = url.get("data") or "moons"
+    backbone = url.get("backbone") or "resnet50"
     if data.startswith(UPLOAD):
         token, _, name = data.removeprefix(UPLOAD).partition("/")
         file = store.folder() / "uploads" / token / name
@@ -106,7 +107,8 @@ def sidebar() -> Choices:
     with st.sidebar:
         data_selector()
     origin = origin_in_url()
-    card, backbone = loading.describe(origin), origin.backbone
+    card = loading.describe(origin)
+    backbone = origin.backbone
     if card.backbone if card else origin.name not in loading.BUILT_IN:
         with st.sidebar:
             options = list(dict.fromkeys([*BACKBONES, backbone]))
@@ -155,7 +157,8 @@ def fine_tuned(c: Choices) -> tuple[Choices, planning.Plan]:
         return c, []
     recipes: dict[str, planning.Plan] = {}
     for spec in sorted(lookup.listed(card), key=lambda spec: (spec.seed, methods.available().index(spec.method))):
-        s, held_out = spec.settings, [k for k in range(len(card.domain_names)) if k not in spec.sources]
+        s = spec.settings
+        held_out = [k for k in range(len(card.domain_names)) if k not in spec.sources]
         wanted = spec.method in [*c.methods, "sagnet"] and (s.get("alpha", c.alpha), s.get("gamma", c.gamma)) == (
             c.alpha,
             c.gamma,

@@ -70,7 +70,9 @@ class Lane:
     """A worker process, started again if it dies."""
 
     def __init__(self, threads: int) -> None:
-        self.threads, self.label, self.share = threads, "", 0.0
+        self.threads = threads
+        self.label = ""
+        self.share = 0.0
         self.process: subprocess.Popen[str] | None = None
         self.batch: list[Ticket] = []  # what it is working on
         self.seconds = 0.0  # that the last batch took
@@ -95,7 +97,9 @@ class Lane:
 
     def perform(self, tasks: list[Task]) -> str:
         """Do a batch, and return what went wrong, if anything. Each report of progress is answered: go on, or stop."""
-        process, self.label, self.share = self.warm(), "", 0.0
+        process = self.warm()
+        self.label = ""
+        self.share = 0.0
         assert process.stdin and process.stdout
         try:
             print(json.dumps([asdict(task) for task in tasks]), file=process.stdin, flush=True)
@@ -103,7 +107,8 @@ class Lane:
                 if "problem" in reply:
                     self.seconds = reply["seconds"]
                     return reply["problem"]
-                self.label, self.share = reply["label"], reply["share"]
+                self.label = reply["label"]
+                self.share = reply["share"]
                 self.stopped |= self.abandoned
                 print("stop" if self.stopped else "go on", file=process.stdin, flush=True)
         except (OSError, ValueError):
@@ -122,7 +127,8 @@ class Scheduler:
         self.taken = self.estimated = BATCH  # seconds of training so far, starting as if one estimate had been right
         self.closed = False
         cores = devices.cores()
-        self.short, self.long = Lane(max(1, min(4, cores // 2))), Lane(max(1, cores // 2))
+        self.short = Lane(max(1, min(4, cores // 2)))
+        self.long = Lane(max(1, cores // 2))
         for lane in (self.short, self.long):
             threading.Thread(target=self._serve, args=(lane,), daemon=True).start()
 
@@ -210,7 +216,8 @@ class Scheduler:
         ]
         if lane is self.short:
             ready = [ticket for ticket in ready if ticket.short] or ready
-        batch, seconds = [], 0.0
+        batch = []
+        seconds = 0.0
         first = min(ready, key=lambda ticket: ticket.urgency, default=None)
         for ticket in sorted(ready, key=lambda ticket: ticket.urgency):
             if first and ticket.task.group == first.task.group and seconds < BATCH:
@@ -237,7 +244,8 @@ class Scheduler:
                     self.changed.wait()
                 if self.closed:
                     return
-                lane.batch, lane.stopped = batch, False
+                lane.batch = batch
+                lane.stopped = False
                 for ticket in batch:
                     ticket.lane = lane
             problem = lane.perform([ticket.task for ticket in batch])

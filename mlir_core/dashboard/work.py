@@ -20,7 +20,8 @@ from mlir_core.experiments.analyses import Analysis
 from mlir_core.experiments.exports import markdown_text
 from mlir_core.results import Spec
 
-CLASS_RUNS, CLASS_SECONDS = 300, 600  # a classroom's cap on one request
+CLASS_RUNS = 300  # a classroom's caps on one request
+CLASS_SECONDS = 600
 
 
 def classroom() -> bool:
@@ -118,22 +119,27 @@ def need(todo: Sequence[Task], label: str = "Training", ask: bool | None = None)
     for origin in {id(task.origin): task.origin for task in todo}.values():
         if not _read(origin):
             return False
-    runs, seconds = len({task.spec.key for task in todo if task.spec}), sum(task.seconds for task in todo)
+    runs = len({task.spec.key for task in todo if task.spec})
+    seconds = sum(task.seconds for task in todo)
     size = f"{runs:,} runs to train, about {progress.duration(scheduler().wall_seconds(todo))} on two cores"
     return _offer(todo, label, size, seconds > SHORT if ask is None else ask)
 
 
 def _offer(todo: Sequence[Task], label: str, size: str, ask: bool) -> bool:
-    queue, keys, seconds = scheduler(), {task.key for task in todo}, sum(task.seconds for task in todo)
+    queue = scheduler()
+    keys = {task.key for task in todo}
+    seconds = sum(task.seconds for task in todo)
     if classroom() and (len({task.spec.key for task in todo if task.spec}) > CLASS_RUNS or seconds > CLASS_SECONDS):
         st.warning(
             f"On this shared server one request may take {CLASS_RUNS} runs and {CLASS_SECONDS // 60} minutes. "
             f"This is more: {size}."
         )
         return False
-    waiting, started = queue.waiting(todo), st.session_state.setdefault("started", {})
+    waiting = queue.waiting(todo)
+    started = st.session_state.setdefault("started", {})
     ask = ask or bool(waiting and keys <= started.get(label, set()))  # it keeps its Cancel as it gets shorter
-    owner, stopped = _owner(long=ask or seconds > SHORT), st.session_state.setdefault("cancelled", set())
+    owner = _owner(long=ask or seconds > SHORT)
+    stopped = st.session_state.setdefault("cancelled", set())
     st.session_state["wanted"] |= keys
     if problem := next((queue.problems[key] for key in keys if key in queue.problems), None):
         queue.cancel(owner, keys)

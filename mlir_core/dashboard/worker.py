@@ -71,7 +71,8 @@ def _prepare(data: Domains, spec: Spec) -> None:
 
 
 def main() -> None:
-    replies, last = os.fdopen(os.dup(1), "w", buffering=1), 0.0
+    replies = os.fdopen(os.dup(1), "w", buffering=1)
+    last = 0.0
     if sys.platform != "win32":
         os.nice(5)  # pages come first
     os.dup2(2, 1)  # whatever a library prints must not get among the replies
@@ -88,7 +89,8 @@ def main() -> None:
 
     progress.listener.set(tell)
     for line in sys.stdin:
-        problem, start = "", time.monotonic()
+        problem = ""
+        start = time.monotonic()
         try:
             perform(json.loads(line))
         except BrokenPipeError:

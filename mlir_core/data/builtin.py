@@ -23,14 +23,16 @@ def _along(place: float, values: list[float]) -> float:
 
 def _moons(rng: np.random.Generator, place: float) -> tuple[np.ndarray, np.ndarray]:
     y = np.arange(ROWS) % 2
-    along, turn = rng.uniform(0, np.pi, ROWS), np.radians(20 * place)
+    along = rng.uniform(0, np.pi, ROWS)
+    turn = np.radians(20 * place)
     x = np.c_[np.cos(along) - 0.5, np.sin(along) - 0.25] * (1 - 2 * y)[:, None] + rng.normal(0, 0.1, (ROWS, 2))
     return x @ np.array([[np.cos(turn), np.sin(turn)], [-np.sin(turn), np.cos(turn)]]), y
 
 
 def _offset(rng: np.random.Generator, place: float) -> tuple[np.ndarray, np.ndarray]:
     y = np.arange(ROWS) % 2
-    sign, noise = 2 * y - 1, rng.normal(size=(2, ROWS))
+    sign = 2 * y - 1
+    noise = rng.normal(size=(2, ROWS))
     return np.c_[sign + 0.7 * noise[0], 0.8 * sign + _along(place, [-1, 0, 1, 4]) + 0.25 * noise[1]], y
 
 

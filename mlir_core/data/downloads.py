@@ -35,7 +35,8 @@ def find(name: str) -> PublicSet:
 def download(name: str, mirror: str | None = None, any_count: bool = False) -> Path:
     """Install a data set, from its host or from a `mirror` with the same paths, and return its folder."""
     public = find(name)
-    folder, host = public.folder, (mirror or public.host).rstrip("/")
+    folder = public.folder
+    host = (mirror or public.host).rstrip("/")
     parts = folder.with_name(f".{public.name}-download")  # what has arrived so far
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
@@ -72,7 +73,8 @@ def fetch(url: str, file: Path) -> Path:
             return fetch(url, file)
         if not response.ok:
             raise InputError(f"{url} answered {response.status_code} {response.reason}: the link is dead or closed.")
-        resumed, size = response.status_code == 206, int(response.headers.get("Content-Length", 0))
+        resumed = response.status_code == 206
+        size = int(response.headers.get("Content-Length", 0))
         try:
             with partial.open("ab" if resumed else "wb") as out, progress.bar(file.name, size, "B") as advance:
                 for chunk in response.iter_content(2**14):
@@ -117,7 +119,8 @@ def _hub(public: PublicSet, host: str, parts: Path, out: Path) -> None:
             for row in (row for block in table.iter_batches(256) for row in block.to_pylist()):
                 domain = row["domain"]
                 domain = domain if isinstance(domain, str) else columns["domain"].get("names", public.domains)[domain]
-                picture, count = row["image"]["bytes"], count + 1
+                picture = row["image"]["bytes"]
+                count += 1
                 filename = f"{count:06d}.{'png' if picture[1:4] == b'PNG' else 'jpg'}"
                 _save(out, [domain, columns["label"]["names"][row["label"]], filename], picture)
 
@@ -157,7 +160,8 @@ def _terra(public: PublicSet, host: str, parts: Path, out: Path) -> None:
             classes = {item["id"]: item["name"] for item in coco["categories"]}
             images = {item["id"]: item for item in coco["images"]}
             for item in coco["annotations"]:
-                image, label = images[item["image_id"]], classes[item["category_id"]]
+                image = images[item["image_id"]]
+                label = classes[item["category_id"]]
                 if (domain := f"location_{image['location']}") in public.domains and label in TERRA_CLASSES:
                     places.setdefault(Path(image["file_name"]).name, set()).add((domain, label))
     with _reading(pictures):

@@ -85,7 +85,8 @@ class Origin:
 
 def read(origin: Origin) -> Domains | images.Album:
     """Read and check the data, stopping short of the slow part: images are not yet passed through a backbone."""
-    name, path = origin.name, origin.path
+    name = origin.name
+    path = origin.path
     if name in builtin.PLANES:
         return builtin.plane(name, **origin.shape)
     if origin.shape:

@@ -45,7 +45,8 @@ def rotated() -> Domains:
 def colored() -> Domains:
     """The label is 1 for a digit below 5, and then flipped now and then. Red goes with label 0, and green with 1."""
     pixels, digits = _digits()
-    rng, rows = np.random.default_rng(0), len(digits)
+    rng = np.random.default_rng(0)
+    rows = len(digits)
     dealt = rng.permutation(rows) % len(AGREEMENT)
     labels = (digits < 5) ^ (rng.random(rows) < LABEL_NOISE)
     agrees = rng.random(rows) < np.array(list(AGREEMENT.values()))[dealt]

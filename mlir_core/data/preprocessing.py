@@ -48,7 +48,8 @@ def _projection(x: torch.Tensor, rng: np.random.Generator) -> torch.Tensor:
 
 def apply(state: dict[str, np.ndarray], features: np.ndarray, rows: np.ndarray | None = None) -> torch.Tensor:
     """The network's inputs, in float32, for some rows or all."""
-    tensors, blocks = {name: torch.tensor(value) for name, value in state.items()}, []
+    tensors = {name: torch.tensor(value) for name, value in state.items()}
+    blocks = []
     for block in np.array_split(np.arange(len(features)) if rows is None else rows, 1 + len(features) // 4096):
         x = torch.from_numpy(features[block]).to(tensors["mean"].dtype)
         x = x if x.shape[1] == len(state["columns"]) else x[:, tensors["columns"]]

@@ -23,7 +23,8 @@ USUAL_NAMES = {
 def read_npz(file: Path) -> Domains:
     archives.check_zip(file)
     with np.load(file, allow_pickle=False) as archive:
-        stored, arrays = {fold(key): key for key in archive.files}, {}
+        stored = {fold(key): key for key in archive.files}
+        arrays = {}
         if absent := [key for key in ("features", "labels", "domains") if key not in stored]:
             raise InputError(f"{file.name} has no array named {listing(absent)}. It has: {listing(archive.files)}.")
         for key in stored.keys() & {"features", "labels", "domains", "paths"}:
@@ -37,11 +38,13 @@ def read_npz(file: Path) -> Domains:
         values = arrays[key] = arrays[key][:, 0] if arrays[key].shape[1:] == (1,) else arrays[key]
         if values.ndim != 1 or (values.dtype.kind == "f" and not np.isfinite(values).all()):
             raise InputError(f"{file.name}: '{key}' must hold one integer or string for each row, and no NaN.")
-    features, paths = np.atleast_1d(arrays["features"]), arrays.get("paths")
+    features = np.atleast_1d(arrays["features"])
+    paths = arrays.get("paths")
     if paths is not None and len(paths) != len(features):
         raise InputError(f"{file.name}: lengths differ: {len(features)} rows of features, {len(paths)} paths.")
     data = assemble(file.name, features, arrays["labels"], arrays["domains"])
-    card, paths = replace(data.card, name=file.stem), None if paths is None else paths.astype(str).tolist()
+    card = replace(data.card, name=file.stem)
+    paths = None if paths is None else paths.astype(str).tolist()
     return replace(data, card=card, paths=paths, root=file.parent)
 
 
@@ -67,7 +70,8 @@ def read_table(
     file: Path, domain_column: str | None, label_column: str | None, ignore: Sequence[str], confined: bool
 ) -> Domains | images.Album:
     """A table of features, or one that lists images. If `confined`, those must lie in the table's own folder."""
-    frame, chosen = tables.read(file, [name for name in (domain_column, label_column) if name]), []
+    frame = tables.read(file, [name for name in (domain_column, label_column) if name])
+    chosen = []
     for role, name in (("domain", domain_column), ("label", label_column)):
         if not (name := name or guess_column(frame, role)):
             raise InputError(
@@ -86,7 +90,8 @@ def read_table(
     rows = listing([str(row) for row in frame.index[unnamed]])
     notes = [f"Skipped {unnamed.sum():,} rows with no domain or no label: rows {rows}."] if unnamed.any() else []
     frame = frame[~unnamed].drop(columns=chosen + [tables.column(frame, name, file.name) for name in ignore])
-    domains, labels = domains[~unnamed].tolist(), labels[~unnamed].tolist()
+    domains = domains[~unnamed].tolist()
+    labels = labels[~unnamed].tolist()
 
     if listed := path_column(frame):
         paths = listed_paths(frame[listed])

@@ -132,20 +132,24 @@ def _digits(cells: pd.Series) -> pd.Series:
 def numbers(frame: pd.DataFrame, name: str) -> dict[Any, pd.Series]:
     """The columns that hold numbers, parsed. Whether the decimal mark is a point or a comma is read off the table."""
     typed = {key: cells.astype(float) for key, cells in frame.items() if pd.api.types.is_numeric_dtype(cells)}
-    found, evidence = {}, {}
+    found = {}
+    evidence = {}
     for key in (key for key in frame.columns if key not in typed):
         cells = _digits(_cells(frame[key]))
-        point, comma = cells.str.fullmatch(POINT), cells.str.fullmatch(COMMA)
+        point = cells.str.fullmatch(POINT)
+        comma = cells.str.fullmatch(COMMA)
         if len(cells) and (point | comma).mean() < 0.8:
             continue
         if len(odd := cells[~(point | comma)]):
             if cells.nunique() <= 12 and odd.value_counts().min() > 1:
                 continue  # grades such as 0, 1, 2, 3+ are categories
-            row, what = odd.index[0], "infinite" if "inf" in odd.iloc[0] else "not a number"
+            row = odd.index[0]
+            what = "infinite" if "inf" in odd.iloc[0] else "not a number"
             raise InputError(f"{name}: '{frame[key][row]}' in row {row} is {what}, unlike the rest of column '{key}'.")
         if not point.all() and not comma.all():
             raise InputError(f"{name}: column '{key}' mixes {cells[~point].iloc[0]} and {cells[~comma].iloc[0]}.")
-        found[key], evidence[key] = cells, "," if not point.all() else "." if not comma.all() else ""
+        found[key] = cells
+        evidence[key] = "," if not point.all() else "." if not comma.all() else ""
     marks = set(evidence.values()) - {""}
     for key, cells in found.items():
         mark = evidence[key] or (next(iter(marks)) if len(marks) == 1 else "")
@@ -167,7 +171,8 @@ def encode(frame: pd.DataFrame, name: str, schema: Schema | None = None) -> tupl
     if schema is not None:
         wanted = dict.fromkeys(entry[0] for entry in schema)
         frame = frame[[column(frame, key, name) for key in wanted]].set_axis(list(wanted), axis=1)
-    frame, notes = frame.rename(columns=str), []
+    frame = frame.rename(columns=str)
+    notes = []
     as_text = {entry[0] for entry in schema or [] if len(entry) == 2}
     parsed = numbers(frame.drop(columns=list(as_text)), name)
     words = {key: _cells(frame[key]).map(fold).reindex(frame.index) for key in frame.columns if key not in parsed}
@@ -189,7 +194,9 @@ def encode(frame: pd.DataFrame, name: str, schema: Schema | None = None) -> tupl
 
 def suspicious(features: np.ndarray, schema: Schema, labels: np.ndarray, domains: np.ndarray) -> list[str]:
     """Warnings about columns that number the rows or give the label away."""
-    notes, names, chance = [], [entry[0] for entry in schema], np.bincount(labels).max() / len(labels)
+    notes = []
+    names = [entry[0] for entry in schema]
+    chance = np.bincount(labels).max() / len(labels)
     for name in list(dict.fromkeys(names))[:500]:
         block = features[:, names.index(name) : names.index(name) + names.count(name)]
         values = block[:, 0] if block.shape[1] == 1 else block.argmax(1)

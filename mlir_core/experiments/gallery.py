@@ -23,7 +23,8 @@ class Pack:
     """Computes what it is asked for, through the user's cache, and collects the entries."""
 
     def __init__(self, device: str | None) -> None:
-        self.device, self.entries = device, dict[tuple[str, str], bytes]()
+        self.device = device
+        self.entries = dict[tuple[str, str], bytes]()
 
     def open(self, origin: Origin) -> Domains:
         data = loading.open_origin(origin)

@@ -40,7 +40,8 @@ def prune(parts: Sequence[str], older_than_days: float = 0) -> int:
     """Delete entries, and return the bytes freed. The gallery and downloaded data sets are never touched."""
     if unknown := [part for part in parts if part not in PARTS]:
         raise InputError(f"The cache has no part '{unknown[0]}'. Its parts are: {', '.join(PARTS)}.")
-    freed, cutoff = 0, time.time() - 86_400 * older_than_days
+    freed = 0
+    cutoff = time.time() - 86_400 * older_than_days
     for item in [item for part in parts for kind in PARTS[part] for item in (store.folder() / kind).glob("*")]:
         statuses = [file.stat() for file in (item.rglob("*") if item.is_dir() else [item]) if file.is_file()]
         old = all(status.st_mtime <= cutoff for status in statuses)  # a folder goes whole or not at all

@@ -71,7 +71,8 @@ def _files(path: Path) -> list[Path]:
 
 def _try(files: list[Path]) -> tuple[list[str], float]:
     """The hashes of those that can be read, and the mean seconds that a file takes to hash and decode."""
-    hashes, start = [], time.perf_counter()
+    hashes = []
+    start = time.perf_counter()
     for file in files:
         with suppress(InputError):
             hashes += images.hashes_of([file])

@@ -22,7 +22,8 @@ VERSION = 1  # raise it when the rules, or the table that they make, change
 
 def _address(card: Card, method: str, options: dict[str, Any]) -> tuple[str, str]:
     """The default run's probe stands for the data and the code, and 100 values of each setting for the search space."""
-    spec, rng = planning.spec(card, method, [0], 0, {}), np.random.default_rng(0)
+    spec = planning.spec(card, method, [0], 0, {})
+    rng = np.random.default_rng(0)
     searches = {item.name: item.metadata.get("search") for item in fields(methods.get(method).Settings)}
     space = [[search(rng, spec.settings[name]) for _ in range(100)] for name, search in searches.items() if search]
     what = [card.name, card.domain_names, options | {"method": spec.method}]
@@ -41,7 +42,8 @@ def entries(card: Card, options: dict[str, Any], result: Benchmark) -> dict[tupl
 
 def keep(search: Search, options: dict[str, Any]) -> Benchmark:
     """A finished search's table. A method's part is stored if all its runs are the user's own, not the gallery's."""
-    result, borrowed = search.result(), {spec.method for spec in search.specs if not store.holds("runs", spec.key)}
+    result = search.result()
+    borrowed = {spec.method for spec in search.specs if not store.holds("runs", spec.key)}
     own = replace(result, table=result.table[~result.table["method"].isin(borrowed)])
     with suppress(CacheError):
         for address, entry in entries(search.card, options, own).items():
@@ -51,7 +53,8 @@ def keep(search: Search, options: dict[str, Any]) -> Benchmark:
 
 def find(card: Card, options: dict[str, Any]) -> Benchmark | None:
     """The table, if every method's part is in the user's cache or the gallery."""
-    rows, chosen = [], []
+    rows = []
+    chosen = []
     for method in options["method"]:
         own = store.read(*(address := _address(card, method, options)))
         if (entry := own or store.read_gallery(*address)) is None:

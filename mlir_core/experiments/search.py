@@ -24,7 +24,8 @@ from mlir_core.results import Run, Spec
 
 def drawn(card: Card, method: str, trial: int, draw: int, preset: str = "recipe") -> dict[str, Any]:
     """A draw's settings; draw 0 is the default. Methods that share a setting get the same value of it."""
-    cls, chosen = methods.get(method), named_preset(preset)
+    cls = methods.get(method)
+    chosen = named_preset(preset)
     settings = methods.resolve(cls, card, chosen.defaults)
     space = {item.name: item.metadata.get("search") for item in fields(cls.Settings)} | chosen.search
     for name, search in space.items() if draw else []:
@@ -48,11 +49,15 @@ class Search:
         preset: str = "recipe",
         **fixed: Any,
     ) -> None:
-        self.card, self.rule = card, selection.rule_named(rule)
-        names, targets = arguments.methods_of(method), arguments.targets_of(card, target)
-        draws, trials = arguments.count_of("draws", draws), arguments.count_of("trials", trials)
+        self.card = card
+        self.rule = selection.rule_named(rule)
+        names = arguments.methods_of(method)
+        targets = arguments.targets_of(card, target)
+        draws = arguments.count_of("draws", draws)
+        trials = arguments.count_of("trials", trials)
         arguments.check_settings(card, names, {name: [value] for name, value in fixed.items()})
-        domains, nested = range(len(card.domain_names)), self.rule == "leave-one-out"
+        domains = range(len(card.domain_names))
+        nested = self.rule == "leave-one-out"
         if nested and len(domains) < 4:
             raise InputError("leave-one-out holds out a source beside the target, so it needs at least four domains.")
         source_sets = {frozenset([held, other]) for held in targets for other in (domains if nested else [held])}
@@ -83,7 +88,8 @@ class Search:
 
     def result(self) -> Benchmark:
         """What is finished so far. A chosen run that has not been probed has no discrepancies."""
-        rows, chosen = [], []
+        rows = []
+        chosen = []
         for (method, target, trial), choice in self.choices().items():
             row: dict[str, Any] = {
                 "dataset": self.card.name,

@@ -35,7 +35,8 @@ STAGES = {
 def large(rows: int = 586_575, columns: int = 2048, classes: int = 345, domains: int = 6) -> Domains:
     """Noisy class centres, offset by domain, in DomainNet's shape."""
     rng = np.random.default_rng(0)
-    y, d = rng.integers(classes, size=rows), rng.integers(domains, size=rows)
+    y = rng.integers(classes, size=rows)
+    d = rng.integers(domains, size=rows)
     centres, offsets = (0.3 * rng.standard_normal((count, columns), np.float32) for count in (classes, domains))
     x = np.empty((rows, columns), np.float16)
     for part in np.array_split(np.arange(rows), 1 + rows // 8192):

@@ -24,7 +24,8 @@ class Benchmark:
     def averages(self, metric: str = "target_accuracy") -> dict[str, str]:
         """The summary's "Average" column alone, by each method's title."""
         scale, digits = (100, 1) if "accuracy" in metric else (1, 2)
-        targets, scores = self.table["target"].nunique(), self.table[metric].astype(float)
+        targets = self.table["target"].nunique()
+        scores = self.table[metric].astype(float)
         trials = scores.groupby([self.table["method"], self.table["trial"]], sort=False).sum(min_count=targets)
         by_method = (scale * trials / targets).groupby(level=0, sort=False)
         return {
@@ -34,7 +35,8 @@ class Benchmark:
 
     def numbers(self, metric: str = "target_accuracy") -> pd.DataFrame:
         """The summary's figures as numbers: a row a method, and each mean with its standard error beside it."""
-        scale, rows = 100 if "accuracy" in metric else 1, []
+        scale = 100 if "accuracy" in metric else 1
+        rows = []
         trials = scale * self.table.pivot(index=["method", "trial"], columns="target", values=metric).astype(float)
         trials = trials[list(dict.fromkeys(self.table["target"]))]
         against = statistics.paired(self.table, [metric], "erm", "trial") if "erm" in trials.index else None
@@ -52,7 +54,9 @@ class Benchmark:
     def summary(self, metric: str = "target_accuracy") -> pd.DataFrame:
         """Methods × held-out domains, as mean ± standard error over trials, with the rule named in the corner."""
         digits, worse = (1, 1) if "accuracy" in metric else (2, -1)
-        numbers, targets, rows = self.numbers(metric), list(dict.fromkeys(self.table["target"])), []
+        numbers = self.numbers(metric)
+        targets = list(dict.fromkeys(self.table["target"]))
+        rows = []
         for _, own in numbers.iterrows():
             row = {numbers.columns[0]: own.iloc[0]}
             row |= {

@@ -23,9 +23,11 @@ def each(card: Card, specs: Iterable[Spec], budget: float = math.inf) -> dict[st
     alike = Counter(spec.structure for spec in runs.values())
     on_split = Counter(spec.split_key for spec in runs.values())
     unfitted = {key for key in on_split if not store.holds("preprocessing", key)}
-    sizes, seconds = [sum(counts) for counts in card.counts], {}
+    sizes = [sum(counts) for counts in card.counts]
+    seconds = {}
     for key, spec in runs.items():
-        own, stepping = _arithmetic(card, sizes, spec), A_STEP * spec.settings["steps"] * _passes(spec)
+        own = _arithmetic(card, sizes, spec)
+        stepping = A_STEP * spec.settings["steps"] * _passes(spec)
         affordable = max(1, (budget - stepping) / (own + of_probe(card, spec)))
         batch = min(MOST_IN_A_BATCH, alike[spec.structure], affordable)
         shared = stepping + min(batch, len(on_split)) * _scaling(card, sizes)
@@ -64,7 +66,8 @@ def _fitting(card: Card, sizes: list[int], spec: Spec) -> float:
 def of_probe(card: Card, spec: Spec) -> float:
     """The probe's work grows with the square of the number of domains."""
     contests = len(card.domain_names) ** 2 * _checkpoints(spec)
-    rows, classes = min(400, max(map(sum, card.counts))), len(card.class_names)
+    rows = min(400, max(map(sum, card.counts)))
+    classes = len(card.class_names)
     return 0.02 + (9e-8 if classes == 2 else 2.8e-7) * contests * rows * (classes + spec.settings["width"])
 
 
@@ -76,7 +79,8 @@ def of_analysis(card: Card, spec: Spec, analysis: Analysis | None) -> float:
     if analysis.kind != "projection":
         return 0.4
     unseen = [sum(counts) / (5 if k in spec.sources else 1) for k, counts in enumerate(card.counts)]
-    points, options = min(2000, sum(min(250, rows) for rows in unseen)), analysis.options
+    points = min(2000, sum(min(250, rows) for rows in unseen))
+    options = analysis.options
     tsne = 4.5e-3 * (0.75 + options["perplexity"] / 120) if options["kind"] == "tsne" else 0
     return 0.03 + points * (tsne + 6e-7 * card.columns * options["inputs"])
 

@@ -29,7 +29,8 @@ class Augmented(Pixels):
 
     def __init__(self, files: Sequence[Path], size: int) -> None:
         super().__init__(files, size)
-        crop, colour = v2.RandomResizedCrop(size, scale=(0.7, 1.0)), v2.ColorJitter(0.3, 0.3, 0.3, 0.3)
+        crop = v2.RandomResizedCrop(size, scale=(0.7, 1.0))
+        colour = v2.ColorJitter(0.3, 0.3, 0.3, 0.3)
         self.transform = v2.Compose([crop, v2.RandomHorizontalFlip(), colour, v2.RandomGrayscale(0.1)])
 
     def __getitem__(self, item: Any) -> torch.Tensor:

@@ -38,7 +38,10 @@ def restyled(maps: Tensor, other: Tensor, mix: Tensor) -> Tensor:
 
 
 class SagNet(Method):
-    name, title, version, needs = "sagnet", "SagNet", 1, extensions.FINE_TUNING.kind
+    name = "sagnet"
+    title = "SagNet"
+    version = 1
+    needs = extensions.FINE_TUNING.kind
     reference = "Nam, Lee, Park, Yoon and Yoo, Reducing domain gap by reducing style bias, 2021"
     Settings = SagNetSettings
 
@@ -59,7 +62,8 @@ class SagNet(Method):
         return linear(self.style.params, "out", hidden.unflatten(2, (len(maps), -1)).mean(3))
 
     def gradients(self, params: Params, batch: Batch) -> Params:
-        mix, y = batch.noise.flatten(), batch.y.flatten(1)
+        mix = batch.noise.flatten()
+        y = batch.y.flatten(1)
         other = mix.flip(0).argsort()
         z, extras = self.model.embed(params, replace(batch, restyle=lambda maps: restyled(maps, other, mix)))
         style_loss = cross_entropy(self.style_logits(extras["maps"].detach(), other), y).mean(1)

@@ -39,7 +39,9 @@ class Method:
             REGISTRY[cls.name.lower()] = cls
 
     def __init__(self, model: Model, settings: Any, present: Tensor, seeds: list[int]) -> None:
-        self.model, self.settings, self.seeds = model, settings, seeds
+        self.model = model
+        self.settings = settings
+        self.seeds = seeds
         self.present = present  # [R, S, C]: which source has which class
         self.sources = present.shape[1]
         self.learners: dict[str, Adam] = {}
@@ -70,6 +72,9 @@ class Method:
     def task_gradient(self, params: Params, batch: Batch) -> Params:
         z, _ = self.model.embed(params, batch)
         return gradient(self.model.source_losses(params, z, batch).mean(1), params)
+
+    def note(self, stage: str, **values: Any) -> None:
+        """Does nothing. A method of your own may report its stages here, to whoever replaces this."""
 
     def learner(self, name: str, init: Callable[[torch.Generator], Params], beta1: float = 0.5) -> Adam:
         """Weights of the method's own, drawn from each run's seed, with their Adam. They are saved with the run."""

@@ -14,7 +14,9 @@ from mlir_core.methods.settings import around, setting
 class TaskInner(Bilevel):
     """The task loss inside, gaps outside."""
 
-    name, title, version = "bilevel-task-inner", "Bilevel, task inside", 1
+    name = "bilevel-task-inner"
+    title = "Bilevel, task inside"
+    version = 1
     reference = "Jia and Zhang 2022, Table 3, row 2"
 
     @classmethod
@@ -28,7 +30,9 @@ class TaskInner(Bilevel):
 class TaskOuter(Bilevel):
     """Gaps plus the task loss inside, the meta-target's task loss outside."""
 
-    name, title, version = "bilevel-task-outer", "Bilevel, task outside", 1
+    name = "bilevel-task-outer"
+    title = "Bilevel, task outside"
+    version = 1
     reference = "Jia and Zhang 2022, Table 3, row 3"
 
     def inner_loss(self, params: Params, z: Tensor, batch: Batch, meta_target: Tensor, start: Params) -> Tensor:
@@ -42,7 +46,9 @@ class TaskOuter(Bilevel):
 class BilevelMLDG(Bilevel):
     """The inner objective at ψ is added to the outer one."""
 
-    name, title, version = "bilevel-mldg", "Bilevel as MLDG", 1
+    name = "bilevel-mldg"
+    title = "Bilevel as MLDG"
+    version = 1
     reference = "Jia and Zhang 2022, Equation 13"
 
     def meta_gradient(self, params: Params, z: Tensor, batch: Batch, meta_target: Tensor) -> Params:
@@ -61,7 +67,9 @@ class ProximalSettings(BilevelSettings):
 class BilevelMetaReg(Bilevel):
     """The inner loop is held near ψ."""
 
-    name, title, version = "bilevel-metareg", "Bilevel as MetaReg", 1
+    name = "bilevel-metareg"
+    title = "Bilevel as MetaReg"
+    version = 1
     reference = "Jia and Zhang 2022, Equation 14"
     Settings = ProximalSettings
 

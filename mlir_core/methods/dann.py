@@ -19,12 +19,15 @@ class DANNSettings(Common):
 
 
 class DANN(Method):
-    name, title, version = "dann", "DANN", 1
+    name = "dann"
+    title = "DANN"
+    version = 1
     reference = "Ganin et al., Domain-adversarial training of neural networks, 2016"
     Settings = DANNSettings
 
     def setup(self) -> None:
-        width, outputs = self.model.embedding.width, self.heads() * self.sources
+        width = self.model.embedding.width
+        outputs = self.heads() * self.sources
         self.discriminator = self.learner(
             "discriminator",
             lambda rng: new_layer("hidden", width, HIDDEN, rng) | new_layer("out", HIDDEN, outputs, rng),
@@ -53,7 +56,9 @@ class DANN(Method):
 class CDANN(DANN):
     """One head for each class and one for all rows, with rows weighted so that class shares give no source away."""
 
-    name, title, version = "cdann", "CDANN", 1
+    name = "cdann"
+    title = "CDANN"
+    version = 1
     reference = "Li et al., Deep domain generalization via conditional invariant adversarial networks, 2018"
 
     def heads(self) -> int:

@@ -4,5 +4,7 @@ from mlir_core.methods.base import Method
 
 
 class ERM(Method):
-    name, title, version = "erm", "ERM", 1
+    name = "erm"
+    title = "ERM"
+    version = 1
     reference = "Vapnik, An overview of statistical learning theory, 1999"

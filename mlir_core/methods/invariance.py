@@ -11,7 +11,9 @@ from mlir_core.methods.model import Batch, Params
 
 
 class Invariance(Method):
-    name, title, version = "invariance", "Invariance", 1
+    name = "invariance"
+    title = "Invariance"
+    version = 1
     reference = "Zhang et al., Quantifying and improving transferability in domain generalization, 2021"
     Settings: ClassVar[type] = AdversarialSettings
 

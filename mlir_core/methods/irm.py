@@ -17,7 +17,9 @@ class IRMSettings(Common):
 
 
 class IRM(Method):
-    name, title, version = "irm", "IRM", 1
+    name = "irm"
+    title = "IRM"
+    version = 1
     reference = "Arjovsky, Bottou, Gulrajani and Lopez-Paz, Invariant risk minimization, 2019"
     Settings = IRMSettings
 

@@ -17,7 +17,9 @@ class MetaRegSettings(Common):
 
 
 class MetaReg(Method):
-    name, title, version = "metareg", "MetaReg", 1
+    name = "metareg"
+    title = "MetaReg"
+    version = 1
     reference = (
         "Balaji, Sankaranarayanan and Chellappa, MetaReg: towards domain generalization using meta-regularization, 2018"  # noqa: E501
     )
@@ -32,7 +34,8 @@ class MetaReg(Method):
 
     def penalty(self, params: Params, z: Tensor, batch: Batch) -> Tensor:
         z = z.detach().unflatten(2, batch.y.shape[1:]).transpose(1, 2)  # [R, S, d, n]
-        theta, phi = self.heads.params["theta"], self.regulariser.params["phi"]  # a classifier for each source; φ
+        theta = self.heads.params["theta"]  # a classifier for each source
+        phi = self.regulariser.params["phi"]
         own = gradient(cross_entropy(theta @ z, batch.y).mean(2).sum(1), self.heads.params)
 
         pull = own["theta"] + phi[:, None] * theta.detach().sign()  # the gradient of loss + Σ φ|θ|

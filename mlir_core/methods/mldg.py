@@ -17,7 +17,9 @@ class MLDGSettings(Common):
 
 
 class MLDG(Method):
-    name, title, version = "mldg", "MLDG", 1
+    name = "mldg"
+    title = "MLDG"
+    version = 1
     reference = "Li, Yang, Song and Hospedales, Learning to generalize: meta-learning for domain generalization, 2018"
     Settings = MLDGSettings
 

@@ -24,7 +24,9 @@ def mean_pair_distance(inner: Tensor) -> Tensor:
 class CORAL(Method):
     """|covariance of one source − covariance of another|² / 4d²."""
 
-    name, title, version = "coral", "CORAL", 1
+    name = "coral"
+    title = "CORAL"
+    version = 1
     reference = "Sun and Saenko, Deep CORAL: correlation alignment for deep domain adaptation, 2016"
     Settings = MomentSettings
 
@@ -38,13 +40,16 @@ class CORAL(Method):
 class MMD(Method):
     """The squared maximum mean discrepancy, under the sum of Gaussian kernels exp(−|a − b|² / s), s = d/2, d and 2d."""
 
-    name, title, version = "mmd", "MMD", 1
+    name = "mmd"
+    title = "MMD"
+    version = 1
     reference = "Li, Pan, Wang and Kot, Domain generalization with adversarial feature learning, 2018"
     Settings = MomentSettings
 
     def penalty(self, params: Params, z: Tensor, batch: Batch) -> Tensor:
         z = z / z.shape[1] ** 0.5
-        half, ones = -(z * z).sum(1, keepdim=True) / 2, torch.ones_like(z[:, :1])
+        half = -(z * z).sum(1, keepdim=True) / 2
+        ones = torch.ones_like(z[:, :1])
         wide = (torch.cat([z, half, ones], 1).mT @ torch.cat([z, ones, half], 1)).exp()  # [R, N, N], s = 2d
         middle = wide * wide
         kernel = torch.addcmul(wide + middle, middle, middle)

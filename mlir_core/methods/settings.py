@@ -67,7 +67,9 @@ def checked(name: str, value: Any, default: Any, limits: Any) -> Any:
         if among and text not in among:
             raise InputError(f"{name} must be one of {', '.join(among)}, not '{value}'.")
         return text == "true" if isinstance(default, bool) else text
-    least, most, whole = limits.get("least", 0), limits.get("most", math.inf), isinstance(default, int)
+    least = limits.get("least", 0)
+    most = limits.get("most", math.inf)
+    whole = isinstance(default, int)
     try:
         number = float(value)
     except (TypeError, ValueError):

@@ -17,14 +17,17 @@ class SiteSplitSettings(Common):
 
 
 class SiteSplit(Method):
-    name, title, version = "site-split", "Site-split", 1
+    name = "site-split"
+    title = "Site-split"
+    version = 1
     reference = "Qiu et al., XG-GNN, MICCAI 2024"
     Settings: ClassVar[type] = SiteSplitSettings
 
     def gradients(self, params: Params, batch: Batch) -> Params:
         dealt = batch.noise[:, :, 0].argsort(1)  # [R, S]: the sources in random order
         outer_count = min(max(2, self.sources // 2), self.sources - 1)
-        inner, outer = batch.of(dealt[:, outer_count:]), batch.of(dealt[:, :outer_count])
+        inner = batch.of(dealt[:, outer_count:])
+        outer = batch.of(dealt[:, :outer_count])
         adapted = moved(params, self.task_gradient(params, inner), -self.settings.step_size)
         z, extras = self.model.embed(adapted, outer)
         return gradient(self.model.source_losses(adapted, z, outer).mean(1) + self.meta_penalty(extras, outer), adapted)

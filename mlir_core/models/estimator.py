@@ -42,13 +42,21 @@ class DomainGeneralizer(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
         device: str | None = None,
         random_state: int | None = 0,
     ) -> None:
-        self.method, self.alpha, self.gamma, self.steps, self.by_column = method, alpha, gamma, steps, by_column
-        self.settings, self.device, self.random_state = settings, device, random_state
+        self.method = method
+        self.alpha = alpha
+        self.gamma = gamma
+        self.steps = steps
+        self.by_column = by_column
+        self.settings = settings
+        self.device = device
+        self.random_state = random_state
 
     def fit(self, X: Any, y: Any, domains: Any = None) -> Self:
         if domains is None:
             raise InputError("fit needs each row's domain: fit(X, y, domains=d), or in a Pipeline, step__domains=d.")
-        y, domains, schema = column_or_1d(y), column_or_1d(domains), None
+        y = column_or_1d(y)
+        domains = column_or_1d(domains)
+        schema = None
         if pd.isna(y).any() or pd.isna(domains).any():
             raise InputError("Every row needs a label and a domain, but some are missing.")
         check_classification_targets(y)
@@ -62,10 +70,8 @@ class DomainGeneralizer(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
         card = data.card if self.by_column else replace(data.card, kind="features")
         arguments.check_settings(card, [self.method], {name: [value] for name, value in chosen.items()})
         method = methods.get(self.method)
-        settings, state = (
-            methods.resolve(method, card, chosen),
-            preprocessing.fit(x, np.arange(len(x)), self.by_column),
-        )
+        settings = methods.resolve(method, card, chosen)
+        state = preprocessing.fit(x, np.arange(len(x)), self.by_column)
         inputs = preprocessing.apply(state, x)
         seed = int(np.random.default_rng().integers(2**31)) if self.random_state is None else int(self.random_state)
         sources = Sources(inputs, labels, data.domains)
@@ -77,7 +83,8 @@ class DomainGeneralizer(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
         if trainer.diverged()[0]:
             raise InputError("Training diverged. Lower alpha, gamma or the learning rate.")
         self.model_ = TrainedModel(weights, state, self.classes_, x.shape[1], schema)
-        self.n_features_in_, self._n_features_out = np.shape(X)[1], settings["width"]
+        self.n_features_in_ = np.shape(X)[1]
+        self._n_features_out = settings["width"]
         return self
 
     def _fitted(self) -> TrainedModel:

@@ -91,10 +91,12 @@ def load_model(file: str | Path) -> TrainedModel:
 def of_run(card: Card, spec: Spec) -> TrainedModel | None:
     """A run's model or else its repeat's, if the weights are in the user's cache."""
     spec = lookup.with_weights(spec)
-    weights, state = store.read("weights", spec.key), store.read("preprocessing", spec.split_key)
+    weights = store.read("weights", spec.key)
+    state = store.read("preprocessing", spec.split_key)
     if weights is None or state is None:
         return None
-    last, classes = {k: v[-1:] for k, v in weights.arrays.items()}, np.array(card.class_names)[weights.meta["classes"]]
+    last = {k: v[-1:] for k, v in weights.arrays.items()}
+    classes = np.array(card.class_names)[weights.meta["classes"]]
     return TrainedModel(
         last,
         state.arrays,

@@ -19,7 +19,8 @@ def _edges(entry: Entry) -> np.ndarray:
 
 def explanations(entry: Entry, sites: Mapping[int, str]) -> go.Figure:
     """Each site's explanation as a matrix. With many regions, a cell shows the strongest edge of a few."""
-    columns, regions = min(6, len(sites)), entry.meta["regions"]
+    columns = min(6, len(sites))
+    regions = entry.meta["regions"]
     height = 50 + (160 if columns > 3 else 290) * -(-len(sites) // columns)
     figure = style.panels(
         list(map(style.safe, sites.values())), columns, height, horizontal_spacing=0.01, vertical_spacing=35 / height
@@ -82,10 +83,8 @@ def strongest(entries: Mapping[str, Entry], site: int, count: int, planted: Sequ
 
 def agreement(entries: Mapping[str, Entry], sites: Mapping[int, str]) -> go.Figure:
     """The Dice overlap of each pair of sites' explanations."""
-    figure, shown = (
-        style.panels(list(entries), len(entries), 360, shared_yaxes=True, horizontal_spacing=0.02),
-        list(sites),
-    )
+    figure = style.panels(list(entries), len(entries), 360, shared_yaxes=True, horizontal_spacing=0.02)
+    shown = list(sites)
     for col, entry in enumerate(entries.values(), 1):
         overlap = entry["dice"][shown][:, shown].astype(float).round(2)
         figure.add_trace(

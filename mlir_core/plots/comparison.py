@@ -17,7 +17,8 @@ ORDER = ["source_discrepancy", "target_discrepancy", "source_accuracy", "target_
 
 def curves(results: Results, hide_target: bool = False, height: int = 470) -> go.Figure:
     """Each method's mean over seeds, ± one standard deviation. Several targets are averaged within a seed first."""
-    metrics, series = style.visible(ORDER, hide_target), dict[tuple[str, str], list[Run]]()
+    metrics = style.visible(ORDER, hide_target)
+    series = dict[tuple[str, str], list[Run]]()
     for run in results.runs:
         series.setdefault((style.title(run), str(run.spec.settings)), []).append(run)
     figure = style.panels([style.TITLES[m] for m in metrics], 2, height, vertical_spacing=0.17, horizontal_spacing=0.07)
@@ -70,7 +71,8 @@ def dots(
     for place, metric in enumerate(metrics):
         for row, name in enumerate(names):
             own = table[table[by] == name]
-            values, colour = own.groupby("seed")[metric].mean(), style.method_line(own["method"].iloc[0])["color"]
+            values = own.groupby("seed")[metric].mean()
+            colour = style.method_line(own["method"].iloc[0])["color"]
             mean, margin = interval(values)
             whisker = {"array": [margin], "thickness": 2, "width": 5}
             seeds = go.Scatter(

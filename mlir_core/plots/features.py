@@ -14,7 +14,8 @@ from mlir_core.data.domains import Card, Domains
 from mlir_core.plots import style
 from mlir_core.store import Entry
 
-LEGEND_CLASSES, LEGEND_COLUMNS = 20, 6
+LEGEND_CLASSES = 20
+LEGEND_COLUMNS = 6
 COLOURINGS = {"target": "Target against sources", "class": "Class", "domain": "Domain"}
 NOTHING = Entry(arrays={"xy": np.empty((0, 2)), **dict.fromkeys(["rows", "labels", "domains"], np.empty(0, int))})
 
@@ -70,7 +71,8 @@ def _marker(look: Look, domain: int, is_target: bool, labels: list[int], size: f
 
 
 def _traces(card: Card, view: Entry, panel: int, domains: list[int], target: int | None, look: Look) -> list[Any]:
-    size, traces = 7 if look.enlarged is None else 11, []
+    size = 7 if look.enlarged is None else 11
+    traces = []
     for domain in sorted(domains, key=lambda k: k == target):  # the target lies on top
         own = np.flatnonzero(view["domains"] == domain)
         labels = view["labels"][own].tolist()

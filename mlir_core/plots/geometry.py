@@ -52,8 +52,10 @@ def domains_over_time(runs: Sequence[Run], hide_target: bool = False) -> go.Figu
     for col, run in enumerate(runs, 1):
         assert run.discrepancy is not None
         shown = run.spec.sources + ([] if hide_target else [run.target])
-        matrices, names = run.discrepancy[:, shown][:, :, shown], [style.safe(run.domains[k]) for k in shown]
-        places, first = domain_map(matrices), len(figure.data)
+        matrices = run.discrepancy[:, shown][:, :, shown]
+        names = [style.safe(run.domains[k]) for k in shown]
+        places = domain_map(matrices)
+        first = len(figure.data)
         reach = max(reach, np.abs(places).max())
         marker: dict[str, Any] = {
             "color": [style.domain_colour(k, k == run.target) for k in shown],
@@ -107,7 +109,8 @@ def bounds(terms: pd.DataFrame) -> go.Figure:
     """Stacked terms beside the quantity that they bound, from `analysis.geometry.bounds`."""
     names = list(dict.fromkeys(terms["method"]))
     titles = ["Proposition 1: bound on the intrinsic discrepancy", "Proposition 2: bound on the target error"]
-    figure, listed = style.panels(titles, 2, 130 + 75 * len(names), shared_yaxes=True, horizontal_spacing=0.04), set()
+    figure = style.panels(titles, 2, 130 + 75 * len(names), shared_yaxes=True, horizontal_spacing=0.04)
+    listed = set()
     for (proposition, side, term), rows in terms.groupby(["proposition", "side", "term"], sort=False):
         y = [names.index(name) + (0.2 if side == "bound" else -0.2) for name in rows["method"]]
         bar = go.Bar(

@@ -55,7 +55,8 @@ def film(
     data: Domains, runs: Sequence[Run], entries: Sequence[Entry], reveal: bool = True, columns: int = 0
 ) -> go.Figure:
     """A column for each run, with its `frames` entry. It opens on the last step. `columns` leaves room for more."""
-    columns, target = max(columns, len(runs)), runs[0].target
+    columns = max(columns, len(runs))
+    target = runs[0].target
     blank = [""] * (columns - len(runs))
     titles = [
         f"<b><span style='color:{style.method_line(run.spec.method)['color']}'>{style.title(run)}</span></b> "
@@ -70,11 +71,13 @@ def film(
         vertical_spacing=0.025,
         horizontal_spacing=0.02,
     )
-    steps, (x, y) = entries[0].meta["steps"], film_frames.axes(data)
+    steps = entries[0].meta["steps"]
+    x, y = film_frames.axes(data)
     frames: list[dict[int, dict[str, Any]]] = [{} for _ in steps]
     for col, (run, entry) in enumerate(zip(runs, entries), 1):
         shown = np.flatnonzero(reveal | (data.domains[entry["rows"]] != target))
-        rows, first = entry["rows"][shown], len(figure.data)
+        rows = entry["rows"][shown]
+        first = len(figure.data)
         colours = [style.domain_colour(domain, domain == target) for domain in data.domains[rows]]
         line = style.method_line(run.spec.method)
         names = style.visible(["source_discrepancy", "target_discrepancy"], not reveal)
@@ -135,7 +138,8 @@ def film(
 def waiting(data: Domains, names: Sequence[str], reveal: bool) -> go.Figure:
     """The film's stage, with the data alone."""
     figure = style.panels([methods.get(name).title for name in names], len(names), 340, horizontal_spacing=0.02)
-    target, (x, y) = len(data.card.domain_names) - 1, film_frames.axes(data)
+    target = len(data.card.domain_names) - 1
+    x, y = film_frames.axes(data)
     rows = np.flatnonzero(reveal | (data.domains != target))[::7]
     points = cloud(
         data.features[rows], data.labels[rows], [style.domain_colour(k, k == target) for k in data.domains[rows]]

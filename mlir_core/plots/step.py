@@ -29,7 +29,8 @@ def _finish(figure: go.Figure, data: Domains, planes: int) -> go.Figure:
 
 def roles(data: Domains, entry: Entry) -> go.Figure:
     """The batch, with the meta-target apart from the other sources."""
-    turn, names = entry.meta["meta_target"], data.card.domain_names[:-1]
+    turn = entry.meta["meta_target"]
+    names = data.card.domain_names[:-1]
     others = [k for k in range(len(names)) if k != turn]
     figure = style.panels(
         [f"Meta-sources: {', '.join(names[k] for k in others)}", f"Meta-target: {names[turn]}"],
@@ -46,7 +47,8 @@ def adversary(data: Domains, entry: Entry, pair: int) -> go.Figure:
     """One adversary's decision regions, over each of its two domains."""
     kinds = {"adversaries": "As it is now", "unleashed": "Left to run"}
     panels = [(kind, source) for kind in kinds for source in entry.meta["pairs"][pair]]
-    names, accuracy = data.card.domain_names, entry.meta["accuracy"]
+    names = data.card.domain_names
+    accuracy = entry.meta["accuracy"]
     titles = [f"{kinds[kind]}: {accuracy[kind][pair][k]:.0%} right on {names[k]}" for kind, k in panels]
     figure = style.panels(titles, 4, 340, horizontal_spacing=0.015)
     for col, (kind, source) in enumerate(panels, 1):
@@ -56,7 +58,8 @@ def adversary(data: Domains, entry: Entry, pair: int) -> go.Figure:
 
 def movement(data: Domains, entry: Entry, start: str, end: str, plane: str = "regions") -> go.Figure:
     """The batch in the plane, and in the embedding with a line along which each row moves from `start` to `end`."""
-    shift, sources = np.nan_to_num(entry[end] - entry[start]), np.unique(entry["source"]).tolist()
+    shift = np.nan_to_num(entry[end] - entry[start])
+    sources = np.unique(entry["source"]).tolist()
     longest = np.linalg.norm(shift, axis=1).max()
     zoom = float(f"{0.7 / longest:.1g}") if longest > 1e-6 else 0
     titles = [

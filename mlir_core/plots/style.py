@@ -17,7 +17,8 @@ from mlir_core.results import Run, Spec
 GREY = "#8C8C8C"  # the target, and guides; it shows on light and on dark
 METHOD_COLOURS = ["#E69F00", "#2E86D0", "#CC5FA0", "#009E73", "#D55E00", "#56B4E9", "#999933", "#8877DD"]
 DOMAIN_COLOURS = ["#33BBEE", "#EE7733", "#009988", "#EE3377", "#7766DD", "#BBAA22", "#AA4499", "#77AA55"]
-SOURCES, TARGET = "#3C96D6", "#F05A00"  # where the two are set against each other
+SOURCES = "#3C96D6"  # where they are set against the target
+TARGET = "#F05A00"
 CLASS_COLOURS = [*DOMAIN_COLOURS[:6], "#8C564B", *DOMAIN_COLOURS[6:], "#888888"]
 SYMBOLS = ["circle", "triangle-up", "square", "cross", "diamond", "star", "x", "triangle-down", "hourglass", "bowtie"]
 HEAT = [[0, "#F4F8FB"], [1, "#5FA8DC"]]  # light throughout, so that dark numbers can be read on it

@@ -12,7 +12,8 @@ from mlir_core.plots import style
 from mlir_core.results import METRICS, Results
 
 GREEK = {"alpha": "α", "gamma": "γ"}
-ROW_HEIGHT, GAP = 26, 64  # pixels: of a heatmap's row, and between two heatmaps
+ROW_HEIGHT = 26  # pixels
+GAP = 64  # pixels between two heatmaps
 Cell = tuple[float, float]
 
 
@@ -32,7 +33,8 @@ def heatmaps(
     mark_best: bool = True,
 ) -> go.Figure:
     """Means over seeds. Each cell carries [α, γ] as its custom data. `grid` keeps room for cells not yet finished."""
-    table, metrics = results.table[results.table["method"] == method], style.visible(METRICS, hide_target)
+    table = results.table[results.table["method"] == method]
+    metrics = style.visible(METRICS, hide_target)
     alphas, gammas = grid or (sorted(table["alpha"].unique()), sorted(table["gamma"].unique()))
     titles = [style.TITLES[metric] + (" (%)" if "accuracy" in metric else "") for metric in metrics]
     columns = 2 if len(alphas) <= 8 else 1  # so that a cell has room for its number
@@ -47,7 +49,8 @@ def heatmaps(
     )
     x, y = (axis.ravel() for axis in np.meshgrid(range(len(alphas)), range(len(gammas))))
     for place, metric in enumerate(metrics):
-        where, accuracy = style.cell(place, columns), "accuracy" in metric
+        where = style.cell(place, columns)
+        accuracy = "accuracy" in metric
         means = (
             table.groupby(["gamma", "alpha"])[metric].mean().unstack().reindex(index=gammas, columns=alphas).to_numpy()
         )
@@ -95,7 +98,9 @@ def heatmaps(
 
 def cuts(results: Results, at: Cell = (1.0, 1.0), hide_target: bool = False) -> go.Figure:
     """Each metric along α at the given γ, and along γ at the given α. A method without that factor is a level line."""
-    table, metrics, fixed = results.table, style.visible(METRICS, hide_target), dict(zip(GREEK, at))
+    table = results.table
+    metrics = style.visible(METRICS, hide_target)
+    fixed = dict(zip(GREEK, at))
     titles = [style.TITLES[metric].replace("–source", "") for metric in metrics]
     figure = style.panels(
         titles + [""] * len(metrics), len(metrics), 460, vertical_spacing=0.2, horizontal_spacing=0.06
@@ -109,8 +114,10 @@ def cuts(results: Results, at: Cell = (1.0, 1.0), hide_target: bool = False) -> 
                 else own
             )
             seeds = own.groupby([along, "seed"])[metrics].mean().groupby(along)
-            mean, spread = seeds.mean(), seeds.std()
-            x, name = np.searchsorted(values, mean.index), methods.get(method).title
+            mean = seeds.mean()
+            spread = seeds.std()
+            x = np.searchsorted(values, mean.index)
+            name = methods.get(method).title
             for col, metric in enumerate(metrics, 1):
                 line = style.method_line(method)
                 figure.add_traces(

@@ -36,7 +36,8 @@ class Lesson:
 
     def plans(self) -> list[tuple[Arm, Origin, planning.Plan]]:
         """Ten seeds on a 2-D set's last domain; five on each domain of PACS."""
-        plans, extent = [], {"target": "D", "seeds": 10} if self.scene else {"seeds": 5}
+        plans = []
+        extent = {"target": "D", "seeds": 10} if self.scene else {"seeds": 5}
         for arm in self.arms:
             origin = Origin(self.data, arm.backbone)
             if (card := loading.describe(origin)) is None:

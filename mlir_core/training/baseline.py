@@ -17,10 +17,13 @@ def train(sources: Sources, s: dict[str, Any], seed: int, device: torch.device) 
     """It does no needless work: one forward pass serves the adversaries, the task loss and the inner step."""
     assert isinstance(sources.rows, torch.Tensor)
     torch.manual_seed(seed)
-    (count, classes), rows, width = sources.counts.shape, sources.rows.to(device), s["width"]
+    count, classes = sources.counts.shape
+    rows = sources.rows.to(device)
+    width = s["width"]
     layers = [nn.Linear(rows.shape[1], s["hidden"]), nn.ReLU(), nn.Linear(s["hidden"], width)]
     embedding = nn.Sequential(*layers, nn.LayerNorm(width, elementwise_affine=False)).to(device)
-    adapted, classifier = copy.deepcopy(embedding), nn.Linear(width, classes).to(device)
+    adapted = copy.deepcopy(embedding)
+    classifier = nn.Linear(width, classes).to(device)
     adversaries = {pair: nn.Linear(width, classes).to(device) for pair in itertools.combinations(range(count), 2)}
     optimiser = torch.optim.Adam([*embedding.parameters(), *classifier.parameters()], s["lr"])
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, s["steps"], s["final_lr"] * s["lr"])

@@ -24,7 +24,9 @@ def inputs(data: Domains, rows: np.ndarray, state: dict[str, np.ndarray], settin
 
 class Embedding:
     def __init__(self, example: Tensor, settings: dict[str, Any]) -> None:
-        self.columns, self.hidden, self.width = example.shape[-1], settings["hidden"], settings["width"]
+        self.columns = example.shape[-1]
+        self.hidden = settings["hidden"]
+        self.width = settings["width"]
 
     def init(self, generator: torch.Generator) -> Params:
         hidden = new_layer("hidden", self.columns, self.hidden, generator)

@@ -45,7 +45,8 @@ def _look_up(
     search = show.remembered(lambda: Search(card, **options), "search", key)
     if not hopeful and not all(map(lookup.find, search.specs)):
         return None, []
-    todo, result = work.tasks(origin, card, search.specs, None), search.result()
+    todo = work.tasks(origin, card, search.specs, None)
+    result = search.result()
     if not (todo := todo or work.tasks(origin, card, result.chosen)):
         result = show.shared.get(key, lambda: scoreboard.keep(search, options))  # a probe may have only just finished
     return result if len(result.table) else None, todo
@@ -195,7 +196,8 @@ def page() -> None:
 
     with st.container():
         st.markdown(f"**Which rows do what, under the {rule} rule**")
-        names, target = c.card.domain_names, c.card.domain(c.targets[-1])
+        names = c.card.domain_names
+        target = c.card.domain(c.targets[-1])
         show.figure(
             "rows",
             lambda: rows_used(names, target, rule),

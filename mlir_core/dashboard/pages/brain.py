@@ -147,10 +147,8 @@ def page() -> None:
     supplied = abide.coordinates(origin.path, regions) if name != "brains" and origin.path.is_dir() else None
     for entry in entries.values() if supplied is not None else []:  # the table may have been added after training
         entry.arrays["coordinates"] = np.asarray(supplied)
-    key, planted = (
-        [[spec.key for spec in specs.values()], precomputed, hide, supplied is None],
-        simulated.PLANTED.tolist() if name == "brains" else [],
-    )
+    key = [[spec.key for spec in specs.values()], precomputed, hide, supplied is None]
+    planted = simulated.PLANTED.tolist() if name == "brains" else []
     where = (
         "at their coordinates, seen from above"
         if "coordinates" in entries[_title(method)].arrays

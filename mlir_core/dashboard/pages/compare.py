@@ -77,12 +77,14 @@ def page() -> None:
             True,
             help="Turn off to count rows equally, as Definition 1 does. Label shift then shows as discrepancy.",
         )
-    plan, probe = c.plan(), analyses.PROBE if weighted else analyses.UNWEIGHTED_PROBE
+    plan = c.plan()
+    probe = analyses.PROBE if weighted else analyses.UNWEIGHTED_PROBE
     frozen = Results(choices.finished(c, plan, probe))
     every = Results(frozen.runs + choices.finished(tuned, tuned_plan, probe))
     both = Results(captions.whole_seeds(every.runs, len(c.targets)))
     show.heading("Compare", f"{c.subtitle} · α = {c.alpha:g}, γ = {c.gamma:g}", runs=both.runs)
-    metrics, key = visible(METRICS, c.hide), [show.identities(every.runs), weighted, c.hide]
+    metrics = visible(METRICS, c.hide)
+    key = [show.identities(every.runs), weighted, c.hide]
     with st.container():
         choices.caveats(plan)
         done = work.need(work.soonest_first(c.tasks(plan, probe)))

@@ -27,7 +27,8 @@ STAND_INS = """
 
 def page() -> None:
     groups = choices.first_seed(choices.sidebar())
-    c, probe = groups[0][0], analyses.UNWEIGHTED_PROBE
+    c = groups[0][0]
+    probe = analyses.UNWEIGHTED_PROBE
     measures = probe, analyses.GEOMETRY
     runs = [run for group, plan in groups for run in choices.finished(group, plan, probe)]
     show.heading(

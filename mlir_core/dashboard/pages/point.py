@@ -37,9 +37,11 @@ def neighbours(c: choices.Choices, view: Entry, panel: str, place: int) -> None:
         title = f"**The picked row, and the source rows nearest to it** :gray[({panel}, before projecting)]"
         st.markdown(title, width="stretch")
         st.button("Close", type="tertiary", icon=":material/close:", on_click=url.put, kwargs={"point": None})
-    data, classes = _rows(c), c.card.class_names
+    data = _rows(c)
+    classes = c.card.class_names
     for column, k in zip(st.columns(5), [place, *view["neighbours"][place].tolist()]):
-        row, label = int(view["rows"][k]), view["labels"][k]
+        row = int(view["rows"][k])
+        label = view["labels"][k]
         if picture := data and images.thumbnail(data, row):
             column.image(picture, width=90)
         lines = [f"{'Picked: ' * (k == place)}{classes[label]} · {c.card.domain_names[view['domains'][k]]}"]

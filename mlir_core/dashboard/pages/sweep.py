@@ -59,7 +59,8 @@ def page() -> None:
     c = choices.sidebar()
     swept = [name for name in c.methods if "gamma" in methods.defaults(methods.get(name), c.card)] or ["bilevel"]
     with st.sidebar:
-        alphas, gammas = _values("α", "alphas"), _values("γ", "gammas")
+        alphas = _values("α", "alphas")
+        gammas = _values("γ", "gammas")
         method = url.choice(st.selectbox, "In the heatmaps", "swept", swept, swept[0]) if len(swept) > 1 else swept[0]
     c = replace(c, methods=list(dict.fromkeys([*c.methods, method])))
     request = [c.card.fingerprint, c.targets, c.methods, c.seeds, alphas, gammas]
@@ -75,7 +76,8 @@ def page() -> None:
     results = Results(captions.whole_seeds(every.runs, len(c.targets)))
     if not (mapped := [run for run in results.runs if run.spec.method == method]):
         return
-    at, key = (c.alpha, c.gamma), [show.identities(every.runs), method, c.hide, c.alpha, c.gamma, alphas, gammas]
+    at = (c.alpha, c.gamma)
+    key = [show.identities(every.runs), method, c.hide, c.alpha, c.gamma, alphas, gammas]
     table = show.remembered(lambda: every.table, "table", key[0])
     in_grid = c.alpha in alphas and c.gamma in gammas
     _selection(c, table[(table["method"] == method) & (not todo)], in_grid)

@@ -1,12 +1,16 @@
+import copy
+
 import numpy as np
 import pytest
 import torch
+import torch.nn.functional as F
+from support import assert_same, grad, layer, plain
 
 import mlir_core as mlir
 from mlir_core import methods, store
 from mlir_core.experiments import computing, lookup, planning
 from mlir_core.finetune import backbone, sagnet
-from mlir_core.training import runs
+from mlir_core.training import runs, splits
 
 SMALL = {"steps": 6, "batch": 4, "image_size": 16, "checkpoints": 2, "warmup": 0, "lr": 1e-2}
 
@@ -61,3 +65,38 @@ def test_restyling_swaps_channel_statistics_and_keeps_content():
     torch.testing.assert_close(torch.std_mean(new[0], (1, 2)), torch.std_mean(maps[1], (1, 2)), atol=1e-3, rtol=0)
     torch.testing.assert_close(*map(torch.nn.functional.instance_norm, (new, maps)), atol=1e-3, rtol=0)
     torch.testing.assert_close(new[1], maps[1])
+
+
+def test_sagnets_gradient_is_the_content_loss_with_style_confusion_on_the_norm_layers_alone(data):
+    spec = planning.spec(data.card, "sagnet", [3], 0, SMALL | {"weight": 0.7, "style_lr": 0.01})
+    engine = runs.new_trainer([spec], [splits.prepare(data, spec)], dtype=torch.float64)
+    batch = engine.feed.batch(engine.clock, engine.settings.lr, "train")
+    style_before = plain(engine.method.style.params)
+    got = plain(engine.method.gradients(engine.params, batch))
+    style_after = plain(engine.method.style.params)
+
+    network, w = copy.deepcopy(engine.model.embedding.network), plain(engine.params)
+    w |= {f"backbone.{name}": value for name, value in network.named_parameters()}
+    x = (batch.x[0].permute(0, 3, 1, 2).double() / 255 - 0.5) / 0.5
+    y, mix = batch.y.flatten(), batch.noise.double().view(-1, 1, 1, 1)
+    other = batch.noise.flatten().flip(0).argsort()
+    maps = network.encoder.stages[0](network.embedder(x))
+    mean = maps.mean((2, 3), keepdim=True)
+    deviation = (maps.var((2, 3), correction=0, keepdim=True) + 1e-5).sqrt()
+    content = (maps - mean) / deviation
+
+    restyled = content * ((1 - mix) * deviation + mix * deviation[other]) + (1 - mix) * mean + mix * mean[other]
+    z = layer(w, "output", network.encoder.stages[1](restyled).mean((2, 3)))
+    expected = grad(F.cross_entropy(layer(w, "classifier", F.layer_norm(z, z.shape[1:])), y), w)
+
+    def by_style(style):
+        maps = network.encoder.stages[0](network.embedder(x))
+        own = (maps.var((2, 3), correction=0, keepdim=True) + 1e-5).sqrt()
+        swapped = F.adaptive_avg_pool2d(content[other].detach() * own + maps.mean((2, 3), keepdim=True), 7)
+        return layer(style, "out", layer(style, "hidden", swapped.flatten(2).mT).relu().mean(1))
+
+    confusion = grad(0.7 * F.cross_entropy(by_style(style_after), torch.full((len(y), 2), 0.5).double()), w)
+    assert confusion["backbone.embedder.embedder.convolution.weight"].any()  # and yet it must not be applied there
+    assert_same(got, {name: value + ("normalization" in name) * confusion[name] for name, value in expected.items()})
+    slope = grad(F.cross_entropy(by_style(style_before), y), style_before)
+    assert_same(style_after, {name: style_before[name] - 0.01 * g / (g.abs() + 1e-8) for name, g in slope.items()})

@@ -1,7 +1,11 @@
 """Downloads, against a server on loopback that imitates each host."""
 
+import hashlib
 import io
 import json
+import os
+import subprocess
+import sys
 import tarfile
 import threading
 from dataclasses import replace
@@ -19,18 +23,26 @@ from mlir_core import cli
 from mlir_core.data import catalog, downloads, loading
 
 PARQUET = "/datasets/flwrlabs/pacs/resolve/main/data/train.parquet"
+COMMIT = catalog.PUBLIC["pacs"].revision
 
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         content, start = self.server.files.get(self.path), int(self.headers.get("Range", "bytes=0-")[6:-1])
         self.server.starts.append(start)
+        if self.server.busy:
+            return self.send_error(self.server.busy.pop())
         if content is None:
             return self.send_error(404)
         self.send_response(206 if start else 200)
         self.send_header("Content-Length", str(len(content) - start))
+        self.send_header("ETag", f'"{hashlib.sha1(content).hexdigest()}"')
+        self.send_header("X-Repo-Commit", COMMIT)
         self.end_headers()
-        self.wfile.write(content[start : len(content) // 2 if self.path == self.server.cut else None])
+        if self.command == "GET":
+            self.wfile.write(content[start : len(content) // 2 if self.path == self.server.cut else None])
+
+    do_HEAD = do_GET
 
     def log_message(self, *args):
         pass
@@ -39,7 +51,7 @@ class Handler(BaseHTTPRequestHandler):
 @pytest.fixture
 def host(monkeypatch):
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    server.files, server.starts, server.cut = {}, [], None
+    server.files, server.starts, server.cut, server.busy = {}, [], None, []
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     for name, public in catalog.PUBLIC.items():
@@ -142,3 +154,26 @@ def test_abide_shows_its_terms_before_it_fetches(host):
 def test_a_domainbed_folder_is_found_by_name(image_folder, monkeypatch):
     monkeypatch.setenv("MLIR_DATA", str(image_folder.rename(image_folder.with_name("office_home")).parent))
     assert loading.read(loading.Origin("OfficeHome")).data.card.domain_names == list("abcd")
+
+
+def test_the_hub_is_read_through_its_own_library_at_the_pinned_revision(host, tmp_path):
+    serve_hub(host, "pacs", "abcd")
+    listing = {"id": "flwrlabs/pacs", "sha": COMMIT, "siblings": [{"rfilename": "data/train.parquet"}]}
+    host.files = {
+        f"/api/datasets/flwrlabs/pacs/revision/{COMMIT}": json.dumps(listing).encode(),
+        PARQUET.replace("main", COMMIT): host.files[PARQUET],
+    }
+    hub = {"HF_ENDPOINT": catalog.PUBLIC["pacs"].host, "HF_HOME": str(tmp_path / "hub"), "HF_HUB_OFFLINE": "0"}
+    code = "from mlir_core.data import downloads; downloads.download('pacs', any_count=True)"
+    subprocess.run([sys.executable, "-c", code], env=os.environ | hub, check=True)
+    assert next((catalog.PUBLIC["pacs"].folder / "a" / "cat").iterdir()).read_bytes() == picture(1)
+
+
+def test_a_busy_host_is_asked_again_but_not_for_ever(host, monkeypatch):
+    monkeypatch.setattr(downloads, "BUSY", downloads.BUSY.new(backoff_factor=0))
+    serve_hub(host, "pacs", "abcd")
+    host.busy = [503] * 6 + [429] * 2
+    with pytest.raises(mlir.InputError, match="answered 503"):
+        downloads.download("pacs")
+    assert host.busy == [503, 503]
+    assert len(list(downloads.download("pacs").rglob("*.png"))) == 8

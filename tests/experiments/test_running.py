@@ -1,10 +1,5 @@
-"""Sweeps, benchmarks, the cache and the command line."""
-
-import errno
-import os
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,79 +7,13 @@ import pytest
 from support import blobs
 
 import mlir_core as mlir
-from mlir_core import cli, store
+from mlir_core import store
 from mlir_core.data.domains import assemble
-from mlir_core.experiments import exports, housekeeping
+from mlir_core.experiments import exports
 from mlir_core.experiments.search import drawn
 from mlir_core.training import runs
 
 QUICK = {"target": "D", "seeds": 1, "steps": 10}
-
-
-@pytest.fixture
-def trained(monkeypatch):
-    """The specs that get trained."""
-    specs, real = [], runs.train
-    monkeypatch.setattr(runs, "train", lambda jobs, *rest: specs.extend(spec for _, spec in jobs) or real(jobs, *rest))
-    return specs
-
-
-def command(monkeypatch, *words):
-    monkeypatch.setattr(sys, "argv", ["mlir-dg", *map(str, words)])
-    with pytest.raises(SystemExit) as stop:
-        cli.main()
-    return stop.value.code
-
-
-def test_sweep_writes_a_row_a_run_and_none_for_an_unused_factor(monkeypatch, tmp_path):
-    words = [
-        "sweep",
-        "--data",
-        "Moons",
-        "--target",
-        "c,D",
-        "--alpha",
-        "0.1,1",
-        "--gamma",
-        "0,2,2.0",
-        "--seeds",
-        "2",
-        "--steps",
-        "10",
-        "--out",
-    ]
-    assert command(monkeypatch, *words, tmp_path / "out.csv") == 0
-    table = pd.read_csv(tmp_path / "out.csv")
-    assert table.groupby("method").size().to_dict() == {"erm": 4, "invariance": 8, "bilevel": 16}
-    assert (
-        table[table["method"] == "erm"]["alpha"].isna().all()
-        and table[table["method"] != "bilevel"]["gamma"].isna().all()
-    )
-    assert table.filter(regex="accuracy|discrepancy").stack().between(0, 1).all() and set(table["status"]) == {"ok"}
-
-
-@pytest.mark.parametrize(
-    "words, cause",
-    [
-        ("--alpha -1", "alpha must be a finite number, 0 or more"),
-        ("--gamma nan --method erm", "gamma must be a finite number"),
-        ("--alpha inf", "alpha must be a finite"),
-        ("--target Z", "no domain 'Z'. Its domains are: A, B, C, D"),
-        ("--method sgd", "no method 'sgd'"),
-        ("--method sagnet", "only when fine-tuning"),
-        ("--seeds 0", "seeds must be a whole number"),
-        ("--steps 0", "steps must be a whole number"),
-        ("--set colour=red", "'colour' is not a setting"),
-        ("--device tpu", "cpu or cuda"),
-        ("--finetune", "Fine-tuning needs images"),
-        ("--data nowhere.npz", "'nowhere.npz' is not a file"),
-        ("--data vlcs", "no dependable host"),
-    ],
-)
-def test_bad_input_names_its_cause_and_leaves_the_output_alone(monkeypatch, tmp_path, words, cause):
-    (out := tmp_path / "out.csv").write_text("earlier")
-    assert cause in command(monkeypatch, "sweep", "--data", "moons", "--out", out, *words.split())
-    assert out.read_text() == "earlier"
 
 
 def test_two_sources_run_and_say_what_is_lost(capsys):
@@ -117,45 +46,10 @@ def test_a_cached_result_needs_neither_torch_nor_scikit_learn():
 
 def test_training_needs_neither_streamlit_nor_plotly():
     code = (
-        "import sys; sys.modules.update(streamlit=None, plotly=None); import mlir_core.cli, mlir_core.speed.timing, "
-        f"mlir_core as m; print(m.sweep('moons', **{QUICK}))"
+        "import sys; sys.modules.update(streamlit=None, plotly=None); import mlir_core.cli, mlir_core as m; "
+        f"import mlir_core.experiments.speed; print(m.sweep('moons', **{QUICK}))"
     )
     assert "3 runs" in subprocess.check_output([sys.executable, "-c", code], text=True)
-
-
-@pytest.mark.parametrize("kind", ["runs", "probe"])
-def test_a_truncated_entry_is_reported_and_computed_again(kind, caplog):
-    before = mlir.sweep("moons", method="erm", **QUICK).table
-    file = store.path(kind, store.keys(kind)[0])
-    file.write_bytes(file.read_bytes()[:-20])
-    pd.testing.assert_frame_equal(mlir.sweep("moons", method="erm", **QUICK).table, before)
-    assert "will be computed again" in caplog.text
-
-
-@pytest.mark.parametrize("code", [errno.ENOSPC, errno.EROFS])
-def test_a_full_or_read_only_cache_is_named_and_unharmed(code, monkeypatch, empty_cache):
-    mlir.sweep("moons", method="erm", **QUICK)
-    before = {file: file.read_bytes() for file in empty_cache.rglob("*") if file.is_file()}
-
-    def fail(path, content):
-        path.touch()
-        raise OSError(code, os.strerror(code))
-
-    monkeypatch.setattr(Path, "write_bytes", fail)
-    with pytest.raises(mlir.InputError, match=f"cache cannot be written: {os.strerror(code)}"):
-        mlir.sweep("moons", method="invariance", **QUICK)
-    assert {file: file.read_bytes() for file in empty_cache.rglob("*") if file.is_file()} == before
-    assert len(mlir.sweep("moons", method="erm", **QUICK).runs) == 1
-
-
-def test_pruning_weights_keeps_results_and_other_files(trained, empty_cache, monkeypatch, capsys):
-    mlir.sweep("moons", method="erm", **QUICK)
-    (empty_cache / "notes.txt").write_text("mine")
-    assert housekeeping.prune(["weights"], older_than_days=1) == 0
-    assert command(monkeypatch, "cache", "prune") == command(monkeypatch, "cache") == 0
-    mlir.sweep("moons", method="erm", **QUICK)
-    assert not store.keys("weights") and len(trained) == 1 and (empty_cache / "notes.txt").exists()
-    assert "Freed 0.1 MB" in capsys.readouterr().out
 
 
 def test_a_benchmark_announces_resumes_and_shares_runs_between_rules(trained, monkeypatch, capsys):

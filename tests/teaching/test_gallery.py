@@ -6,8 +6,11 @@ import mlir_core as mlir
 from mlir_core import store
 from mlir_core.analysis.statistics import interval
 from mlir_core.data import loading
+from mlir_core.data.loading import Origin
 from mlir_core.experiments import planning, scoreboard
+from mlir_core.experiments.analyses import PROBE
 from mlir_core.results import METRICS
+from mlir_core.teaching import gallery as contents
 from mlir_core.teaching.lessons import LESSONS
 
 
@@ -84,3 +87,23 @@ def test_each_lessons_claim_holds_over_its_seeds(slug, monkeypatch):
         for metric in ("target_accuracy", "source_accuracy", "source_discrepancy")
     ]
     assert len(scores[0]) >= 5 and CLAIMS[slug](*scores)
+
+
+def test_a_rebuilt_table_serves_an_empty_cache_and_replaces_only_itself(tmp_path, monkeypatch, command, trained):
+    options = {"target": "D", "seeds": 2, "steps": 6, "checkpoints": 1}
+    monkeypatch.setitem(contents.PARTS, "small", lambda pack: pack.sweep(pack.open(Origin("moons")), PROBE, **options))
+    monkeypatch.setattr(store, "GALLERY", folder := tmp_path / "gallery")
+    folder.mkdir()
+    (folder / "small.parquet").write_text("stale")
+    (folder / "other.parquet").write_text("kept")
+    assert "no table 'large'" in command("gallery", "large")
+    assert command("gallery", "small") == 0
+    assert (folder / "other.parquet").read_text() == "kept"
+    assert pd.read_parquet(folder / "small.parquet")["kind"].value_counts().to_dict() == {"runs": 6, "probe": 6}
+
+    own = mlir.sweep("moons", **options).table
+    monkeypatch.setattr(store, "_gallery_files", lambda: [folder / "small.parquet"])
+    monkeypatch.delenv("MLIR_GALLERY")
+    monkeypatch.setenv("MLIR_CACHE", str(tmp_path / "empty"))
+    pd.testing.assert_frame_equal(mlir.sweep("moons", **options).table, own.assign(precomputed=True))
+    assert len(trained) == 6

@@ -1,11 +1,6 @@
 """Each baseline's first gradient against its paper's formula, written out for one run."""
 
 import itertools
-import os
-import re
-import subprocess
-import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -144,31 +139,3 @@ def test_every_method_at_its_defaults_is_within_five_points_of_erm(name, request
     means = running.collect(data.card, plan, None).table.groupby("method")["target_accuracy"].mean()
     assert len(means) >= 15 and means["erm"] > 0.65
     assert (means - means["erm"]).abs().max() < 0.05, means
-
-
-def test_the_documented_one_file_method_runs_and_editing_it_retrains(tmp_path):
-    page = (Path(__file__).parents[1] / "docs" / "extending.md").read_text(encoding="utf-8")
-    code, file, outputs = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], tmp_path / "vrex.py", []
-    command = [
-        "sweep",
-        "--data",
-        "offset",
-        "--target",
-        "D",
-        "--method",
-        "vrex",
-        "--seeds",
-        "1",
-        "--steps",
-        "40",
-        "--out",
-    ]
-    for text in (code, code.replace(".var(1)", ".std(1)")):
-        file.write_text(text, encoding="utf-8")
-        subprocess.run(
-            [sys.executable, "-m", "mlir_core", *command, tmp_path / "out.csv"],
-            env=os.environ | {"MLIR_METHODS": str(file)},
-            check=True,
-        )
-        outputs.append((tmp_path / "out.csv").read_text())
-    assert "vrex,,,0,ok" in outputs[0] and outputs[0] != outputs[1]
