@@ -50,9 +50,6 @@ ESTIMATED = [
     ("benchmark", "data=digits&methods=erm,mmd&draws=5&trials=4"),
 ]
 EMPTY_APP = "import streamlit as st; st.plotly_chart({'data': [{'y': [1, 2], 'mode': 'markers'}]})"
-LAST_IMAGE_PAINTED = """new Promise(done => new PerformanceObserver(list => done(
-    list.getEntries().filter(paint => paint.url).map(paint => performance.timeOrigin + paint.startTime).pop()
-)).observe({type: "largest-contentful-paint", buffered: true}))"""
 
 
 async def alone(port: int) -> None:
@@ -159,7 +156,7 @@ def start_up() -> None:
             executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
         )
         (empty := Path(folder, "empty.py")).write_text(EMPTY_APP, encoding="utf-8")
-        times: dict[str, list[float]] = {"the still": [], "the interactive figure": [], "an empty app's figure": []}
+        times: dict[str, list[float]] = {"the first figure": [], "an empty app's figure": []}
         for script in [ROOT / "app.py", empty] * 5:
             tab = browser.new_page()  # with an empty cache of its own
             time.sleep(2)
@@ -167,8 +164,7 @@ def start_up() -> None:
             with server(script) as port:
                 tab.goto(f"http://127.0.0.1:{port}", wait_until="commit")
                 tab.wait_for_function("!!document.querySelector('.js-plotly-plot .point')", polling=50, timeout=60_000)
-                times["an empty app's figure" if script == empty else "the interactive figure"] += [time.time() - began]
-                times["the still"] += [] if script == empty else [tab.evaluate(LAST_IMAGE_PAINTED) / 1000 - began]
+                times["an empty app's figure" if script == empty else "the first figure"] += [time.time() - began]
                 tab.close()
     for what, seconds in times.items():
         print(

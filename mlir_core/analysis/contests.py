@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mlir_core.lazy import Tensor, torch
+from mlir_core.methods.model import with_ones
 from mlir_core.store import Entry
 
 FLOATS_A_BATCH = 1_500_000  # what stays in a CPU's cache; a GPU takes 64 times as many
@@ -17,10 +18,6 @@ class Half(NamedTuple):
     z: Tensor  # [B, d + 1, n]
     y: Tensor  # [B, n]
     shares: Tensor  # [B, n]: they sum to 1 on the first domain and to −1 on the second, and are 0 for padding
-
-
-def with_ones(z: Tensor) -> Tensor:
-    return torch.cat([z, torch.ones_like(z[..., :1, :])], -2)
 
 
 def halves(rows: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -8,9 +8,10 @@ import numpy as np
 
 from mlir_core import store
 from mlir_core.analysis import probe
-from mlir_core.analysis.contests import halves, with_ones
+from mlir_core.analysis.contests import halves
 from mlir_core.data.domains import Domains
 from mlir_core.lazy import pd, torch
+from mlir_core.methods.model import with_ones
 from mlir_core.results import Run, Spec
 from mlir_core.store import Entry
 

@@ -27,6 +27,9 @@ from mlir_core.methods.model import one_hot
 from mlir_core.results import Spec
 from mlir_core.store import Entry
 
+Slope = Callable[[Tensor], Tensor]
+Gradient = Callable[[Tensor, Slope], Tensor]
+
 VERSION = 1
 START = 0.3  # a probe starts at this multiple of the task classifier
 SMOOTH = (100, 0.065)  # Adam's steps and rate, in step 1
@@ -50,26 +53,49 @@ def fit(start: Tensor, z: Tensor, y: Tensor, shares: Tensor) -> Tensor:
     """
     if shares.ndim == 3:  # [B, K, n]: K contests on the same rows
         return torch.stack([fit(start, z, y, own) for own in shares.unbind(1)], 2)
+    classes = start.shape[1]
+    gradient = _gradient_for_two_classes(z, y) if classes == 2 else _gradient(z, y, classes)
     first = shares.clamp(min=0)
     second = shares.clamp(max=0)
     # Step 1 maximises mean log p(y) on the first domain + mean log(1 − p(y)) on the second. It overfits little.
-    smooth = _climb(start, z, y, lambda p: first + second * p / (1.000001 - p), *SMOOTH)
+    smooth = _climb(start, gradient, lambda p: first + second * p / (1.000001 - p), *SMOOTH)
     # Step 2 maximises the difference of mean p(y). It does not give up where the domains overlap.
-    sharp = _climb(smooth, z, y, lambda p: shares * p, *SHARP)
+    sharp = _climb(smooth, gradient, lambda p: shares * p, *SHARP)
     return torch.stack([smooth, sharp])
 
 
-def _climb(start: Tensor, z: Tensor, y: Tensor, slope: Callable[[Tensor], Tensor], steps: int, rate: float) -> Tensor:
-    """Maximise an objective, given each row's `slope` in log p(y). The gradient of log p(y) is (onehot − p) zᵀ."""
+def _climb(start: Tensor, gradient: Gradient, slope: Slope, steps: int, rate: float) -> Tensor:
+    """Maximise an objective, given each row's `slope` in log p(y)."""
     probe = start.clone()
     adam = Adam({"probe": probe})
-    truth = one_hot(y, probe.shape[1], like=z)  # [B, C, n]
-    rows = z.mT.contiguous()  # [B, n, d + 1]
     for _ in range(steps):
+        adam.descend({"probe": gradient(probe, slope)}, rate)
+    return probe
+
+
+def _gradient(z: Tensor, y: Tensor, classes: int) -> Gradient:
+    """Of −log p(y) it is (p − onehot) zᵀ, and each row counts by its slope."""
+    truth = one_hot(y, classes, like=z)  # [B, C, n]
+    rows = z.mT.contiguous()  # [B, n, d + 1]
+
+    def gradient(probe: Tensor, slope: Slope) -> Tensor:
         p = (probe @ rows.mT).softmax(1)  # [B, C, n]
         weight = slope(p.gather(1, y[:, None])[:, 0])  # [B, n]
-        adam.descend({"probe": p.sub_(truth).mul_(weight[:, None]) @ rows}, rate)
-    return probe
+        return p.sub_(truth).mul_(weight[:, None]) @ rows
+
+    return gradient
+
+
+def _gradient_for_two_classes(z: Tensor, y: Tensor) -> Gradient:
+    """The same at a third of the cost: p(y) is a sigmoid, and the two classes' gradients are opposite."""
+    signed = z * (2 * y[:, None] - 1)
+
+    def gradient(probe: Tensor, slope: Slope) -> Tensor:
+        p = (probe.diff(dim=1) @ signed)[:, 0].sigmoid_()  # [B, n]
+        first = slope(p).mul_(1 - p)[:, None] @ signed.mT
+        return torch.cat([first, -first], 1)
+
+    return gradient
 
 
 def mistakes(probes: Tensor, z: Tensor, y: Tensor) -> Tensor:

@@ -8,12 +8,11 @@ import numpy as np
 
 from mlir_core import methods
 from mlir_core.analysis import frames, probe
-from mlir_core.analysis.contests import with_ones
 from mlir_core.data import preprocessing
 from mlir_core.data.domains import Domains
 from mlir_core.lazy import Tensor, torch
 from mlir_core.methods.bilevel import Bilevel
-from mlir_core.methods.model import Batch, Params, Rows, embedding_part, moved
+from mlir_core.methods.model import Batch, Params, Rows, embedding_part, moved, with_ones
 from mlir_core.results import Spec
 from mlir_core.store import Entry
 from mlir_core.training import runs, splits

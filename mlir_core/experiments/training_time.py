@@ -13,7 +13,7 @@ from mlir_core.experiments.analyses import Analysis
 from mlir_core.results import Spec
 
 TWO_CORES = 1.4  # how much quicker one process is with a second core
-MOST_IN_A_BATCH = 100
+MOST_IN_A_BATCH = 40
 A_STEP = 3e-3  # a pass through the embedding, however few runs share it
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from mlir_core.lazy import Tensor, torch
 from mlir_core.methods.base import Method
-from mlir_core.methods.model import Batch, cross_entropy, gradient, one_hot
+from mlir_core.methods.model import Batch, one_hot, with_ones
 from mlir_core.methods.settings import Common, around, setting
 
 
@@ -41,34 +41,42 @@ class Adversaries:
         """[P]: whether each pair includes this source."""
         return (self.pairs == source).any(1)
 
-    def gaps(self, z: Tensor, batch: Batch, weights: Tensor | None = None) -> Tensor:
-        """[R, P]: |loss on a pair's first source − loss on its second|."""
-        losses = cross_entropy(self.logits(z, weights), self._labels(batch))  # [R, P, N]
-        return (losses * self._signed_shares(batch)).sum(2).abs()
+    def gaps(self, z: Tensor, batch: Batch) -> Tensor:
+        """[R, P]: |loss on a pair's first source − loss on its second|. A loss is −Σ target × log p."""
+        log_p = self.logits(z).log_softmax(2)
+        return (self._targets(z, batch) * log_p).sum((2, 3)).abs()
 
     def climb(self, z: Tensor, batch: Batch) -> None:
-        """Widen the gaps, while the embedding stays still."""
+        """Widen the gaps, while the embedding stays still. As in logistic regression, the slope is (onehot − p) zᵀ."""
+        rows = with_ones(z.detach())  # [R, d + 1, N]
+        targets = self._targets(z, batch)
+        shares = targets.sum(2, keepdim=True)
         for _ in range(self.settings.adversary_steps):
-            weights = self.weights.detach().requires_grad_()
-            downhill = gradient(-self.gaps(z.detach(), batch, weights), {"weights": weights})
-            self.adam.descend(downhill, self.settings.adversary_lr)
+            log_p = (self.weights.flatten(1, 2) @ rows).view_as(targets).log_softmax(2)
+            sign = (targets * log_p).sum((2, 3), keepdim=True).sign()  # of what is inside |·|
+            errors = targets.addcmul(shares, log_p.exp(), value=-1)  # [R, P, C, N]
+            uphill = sign * (errors.flatten(1, 2) @ rows.mT).view_as(self.weights)
+            self.adam.descend({"weights": -uphill}, self.settings.adversary_lr)
             if self.settings.bounded:  # back into the ball
                 self.weights /= (self.weights.norm(dim=(2, 3), keepdim=True) / self.radius).clamp(min=1)
 
-    def logits(self, z: Tensor, weights: Tensor | None = None) -> Tensor:
+    def logits(self, z: Tensor) -> Tensor:
         """[R, P, C, N]: every adversary's answer on every row."""
-        flat = (self.weights if weights is None else weights).flatten(1, 2)
+        flat = self.weights.flatten(1, 2)
         return torch.baddbmm(flat[..., -1:], flat[..., :-1], z).unflatten(1, self.weights.shape[1:3])
 
-    def _labels(self, batch: Batch) -> Tensor:
-        return batch.y.flatten(1)[:, None].expand(-1, len(self.pairs), -1)  # [R, P, N]
+    def _targets(self, z: Tensor, batch: Batch) -> Tensor:
+        """[R, P, C, N]: each row's signed share at its own class, and 0 at the others."""
+        truth = one_hot(batch.y.flatten(1), self.weights.shape[2], like=z)  # [R, C, N]
+        return truth[:, None] * self._signed_shares(batch)[:, :, None]
 
     def _signed_shares(self, batch: Batch) -> Tensor:
         """[R, P, N]: each row's weight in a pair's difference of means: +1/n, −1/n, or 0 outside the pair."""
         rows = batch.y.shape[2]
         if self.all_shared:
             return (self.side / rows)[None, :, :, None].expand(-1, -1, -1, rows).flatten(2)
-        of_shared_class = self.shared.gather(2, self._labels(batch)).unflatten(2, (-1, rows))  # [R, P, S, n]
+        labels = batch.y.flatten(1)[:, None].expand(-1, len(self.pairs), -1)  # [R, P, N]
+        of_shared_class = self.shared.gather(2, labels).unflatten(2, (-1, rows))  # [R, P, S, n]
         counted = of_shared_class & ~batch.filler[:, None]
         counts = counted.sum(3, keepdim=True)
         both_sides = ((counts > 0) * self.side.abs()[..., None]).sum(2, keepdim=True) == 2

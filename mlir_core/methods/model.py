@@ -96,13 +96,26 @@ def new_layer(name: str, inputs: int, outputs: int, generator: torch.Generator) 
 def linear(params: Params, name: str, x: Tensor) -> Tensor:
     """[R, inputs, N] → [R, outputs, N]."""
     weight = params[f"{name}.weight"]
-    return torch.baddbmm(params[f"{name}.bias"], weight, x.expand(len(weight), -1, -1))
+    return weight.bmm(x.expand(len(weight), -1, -1)).add_(params[f"{name}.bias"])
+
+
+def with_ones(z: Tensor) -> Tensor:
+    """[..., d, N] → [..., d + 1, N], so that a weight's last column serves as its bias."""
+    return torch.cat([z, torch.ones_like(z[..., :1, :])], -2)
 
 
 def normalise(z: Tensor) -> Tensor:
     """Layer normalisation of [R, d, N], with no affine part."""
-    z = z - z.mean(1, keepdim=True)
-    return z * ((z * z).mean(1, keepdim=True) + 1e-5).rsqrt()
+    return rescale(centre(z))
+
+
+def centre(z: Tensor) -> Tensor:
+    return z - z.mean(1, keepdim=True)
+
+
+def rescale(z: Tensor) -> Tensor:
+    variance = (z * z).sum(1, keepdim=True) / z.shape[1]
+    return z * (variance + 1e-5).rsqrt()
 
 
 def cross_entropy(logits: Tensor, y: Tensor) -> Tensor:

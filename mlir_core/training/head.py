@@ -9,9 +9,9 @@ import numpy as np
 from mlir_core.data import preprocessing
 from mlir_core.data.domains import Domains
 from mlir_core.lazy import Tensor, torch
-from mlir_core.methods.model import Params, Rows, linear, new_layer, normalise
+from mlir_core.methods.model import Params, Rows, centre, linear, new_layer, rescale
 
-LIMITS = {"cpu": (100, 512), "cuda": (1024, 2048)}  # runs in a batch, and rows evaluated at once
+LIMITS = {"cpu": (40, 512), "cuda": (1024, 2048)}  # runs in a batch, and rows evaluated at once
 
 
 def fit(data: Domains, rows: np.ndarray) -> dict[str, np.ndarray]:
@@ -34,5 +34,10 @@ class Embedding:
 
     @staticmethod
     def embed(params: Params, batch: Rows) -> tuple[Tensor, dict[str, Tensor]]:
-        hidden = linear(params, "hidden", batch.x.mT).relu_()  # [R, hidden, N]
-        return normalise(linear(params, "output", hidden)), {}  # [R, d, N]
+        """z = layer_norm(W₂ relu(W₁x + b₁) + b₂). Centring W₂ and b₂ centres z, and they are far smaller."""
+        x = batch.x.mT  # [R, columns, N]
+        if x.shape[1] < 8:  # a product is slow on very short rows
+            x = x.contiguous()
+        hidden = linear(params, "hidden", x).relu_()  # [R, hidden, N]
+        centred = {name: centre(params[name]) for name in ("output.weight", "output.bias")}
+        return rescale(linear(centred, "output", hidden)), {}  # [R, d, N]
