@@ -20,7 +20,7 @@ TABLE = {
     "cli": "cli.training cli.data cli.teaching cli.machine cli.storage cli.options",
     "dashboard.show": "aliases.retired_plots",
     "data.backbones": f"data.pixels {RETIRED}",
-    "data.backbones:PREPROCESSING": "data.backbones:SQUARE",
+    "data.backbones:PREPROCESSING": "data.backbones:SQUARE_RESIZE",
     "data.catalog:KNOWN": "data.catalog:PUBLIC",
     "data.catalog:Known": "data.catalog:PublicSet",
     "data.catalog:known": "data.catalog:public_set",

@@ -56,8 +56,9 @@ def in_batches(
 ) -> Iterator[tuple[tuple[np.ndarray, ...], Tensor, Half, Half]]:
     """Contests of similar length: their run, checkpoint and two domains; their task classifiers; and their halves."""
     rows, shares = _of_runs(runs, count, weighted)  # [2, runs, count, count, n]
-    lengths = ((shares != 0) * np.arange(1, shares.shape[-1] + 1)).max(-1)
-    lengths = np.where(lengths.all(0), 16 * np.ceil(lengths.max(0) / 16), 0).astype(int)  # 0: nothing to compare
+    used = ((shares != 0) * np.arange(1, shares.shape[-1] + 1)).max(-1)  # each half's rows, without the padding
+    rounded_up = 16 * np.ceil(used.max(0) / 16).astype(int)
+    lengths = np.where(used.all(0), rounded_up, 0)  # 0: nothing to compare
     lengths = lengths[:, None].repeat(len(runs[0]["z"]), 1)  # every checkpoint has its own fresh probes
     z = torch.tensor(np.stack([run["z"].mT for run in runs]), device=device)  # [runs, checkpoints, rows, d]
     classifier = torch.tensor(np.stack([run["classifier"] for run in runs]), device=device)

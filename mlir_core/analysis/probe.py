@@ -18,7 +18,7 @@ from collections.abc import Callable
 import numpy as np
 
 from mlir_core import progress, store
-from mlir_core.analysis import contests
+from mlir_core.analysis.contests import in_batches
 from mlir_core.data.domains import Domains, index_names
 from mlir_core.errors import InputError
 from mlir_core.lazy import Tensor, torch
@@ -39,7 +39,7 @@ SHARP = (20, 0.4)  # and in step 2
 def matrices(runs: list[Entry], count: int, weighted: bool = True, device: str | torch.device = "cpu") -> np.ndarray:
     """[runs, checkpoints, count, count], for `embeddings` entries of one shape. NaN where no rows can be compared."""
     gaps = np.full((len(runs), len(runs[0]["z"]), count, count), np.nan, np.float32)
-    for places, classifier, fitting, scoring in contests.in_batches(runs, count, weighted, torch.device(device)):
+    for places, classifier, fitting, scoring in in_batches(runs, count, weighted, torch.device(device)):
         progress.pulse("Measuring")
         probes = fit(START * classifier, fitting.z, fitting.y, fitting.shares)  # steps 1 and 2
         gaps[places] = score(mistakes(probes, scoring.z, scoring.y), scoring.shares).cpu().numpy()  # step 3

@@ -12,7 +12,7 @@ from mlir_core.data import preprocessing
 from mlir_core.data.domains import Domains
 from mlir_core.lazy import Tensor, torch
 from mlir_core.methods.bilevel import Bilevel
-from mlir_core.methods.model import Batch, Params, Rows, embedding_part, moved, with_ones
+from mlir_core.methods.model import Batch, Params, Rows, embedding_part, gradient, moved, with_ones
 from mlir_core.results import Spec
 from mlir_core.store import Entry
 from mlir_core.training import runs, splits
@@ -29,12 +29,12 @@ class Watched(Bilevel):
         self.batch = batch
         self.z = self.model.embed(params, batch)[0].detach()
         self.gaps_before = self.adversaries.gaps(self.z, batch)
-        self.task_grads = self.task_gradient(params, batch)
         return super().gradients(params, batch)
 
     def meta_gradient(self, params: Params, z: Tensor, batch: Batch, meta_target: Tensor) -> Params:
         self.meta_target = int(meta_target)
         self.task = self.task_loss(params, z, batch)
+        self.task_grads = gradient(self.task, params, keep_graph=True)
         self.meta_grads = super().meta_gradient(params, z, batch, meta_target)
         return self.meta_grads
 
@@ -50,7 +50,8 @@ def compute(jobs: list[tuple[Domains, Spec]], device: torch.device, step: int) -
 
 def watch(data: Domains, spec: Spec, step: int) -> Entry:
     part = splits.prepare(data, spec)
-    trainer = runs.new_trainer([spec], [part], type("Watched", (Watched, methods.get(spec.method)), {}))  # or a variant
+    watched = type("Watched", (Watched, methods.get(spec.method)), {})  # bilevel, or a variant of it
+    trainer = runs.new_trainer([spec], [part], watched)
     seen: Any = trainer.method
     before = {name: value.clone() for name, value in trainer.train(step).items()}
     after = trainer.train(step + 1)
@@ -129,5 +130,6 @@ def _unleashed(z: Tensor, y: Tensor, side: Tensor) -> Tensor:
     rows = with_ones(z).expand(len(shares), -1, -1)
     labels = y.flatten().expand(len(shares), -1)
     found = probe.fit(z.new_zeros(len(shares), 2, rows.shape[1]), rows, labels, shares)
-    best = (probe.mistakes(found, rows, labels) * shares).sum(2).view(4, -1).argmin(0)  # of 2 probes × 2 directions
-    return found.flatten(0, 1).unflatten(0, (4, -1))[best, torch.arange(len(side))]
+    gaps = -(probe.mistakes(found, rows, labels) * shares).sum(2).view(4, -1)  # [2 probes × 2 directions, P]
+    candidates = found.view(4, len(side), *found.shape[2:])
+    return candidates[gaps.argmax(0), torch.arange(len(side))]

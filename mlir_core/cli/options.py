@@ -9,7 +9,7 @@ from mlir_core.errors import InputError
 
 Data = Annotated[str, Option(help="A built-in or public set's name, or a folder, .zip, .npz or table.")]
 Out = Annotated[Path, Option(help="The CSV file to write.")]
-Backbone = Annotated[str, Option(help="For images: resnet18, resnet50, dinov2-small, or any Hugging Face name.")]
+Backbone = Annotated[str, Option(help="For images: resnet18, resnet50, dinov2-small, or a Hugging Face image model.")]
 Targets = Annotated[str | None, Option(help="Held-out domains, separated by commas. Default: each in turn.")]
 Methods = Annotated[str, Option(help="Methods, separated by commas, or 'all'. See: mlir-dg methods.")]
 Steps = Annotated[int | None, Option(help="Training steps. Default: 400; 500 when fine-tuning.")]

@@ -79,7 +79,7 @@ def data_title(name: str) -> str:
 
 
 def data_selector() -> None:
-    here = [name for name, known in catalog.PUBLIC.items() if name in ("pacs", "abide") or known.folder.is_dir()]
+    here = [name for name, public in catalog.PUBLIC.items() if name in ("pacs", "abide") or public.folder.is_dir()]
     current = url.get("data") or "moons"
     options = list(dict.fromkeys([*loading.BUILT_IN, *here, *st.session_state.get("uploads", {}).values(), current]))
     about = builtin.ABOUT.get(current, "") + (catalog.SHIPPED[current].about if current in catalog.SHIPPED else "")

@@ -78,12 +78,12 @@ def soonest_first(todo: Sequence[Task]) -> list[Task]:
 
 def card(origin: Origin) -> Card:
     """The data's card. If they have to be read first, this starts that and ends the page."""
-    if (known := loading.describe(origin)) is None:
+    if (described := loading.describe(origin)) is None:
         if _read(origin):
             st.rerun()  # it has only just been read
         end()
         st.stop()
-    return known
+    return described
 
 
 def _read(origin: Origin) -> bool:

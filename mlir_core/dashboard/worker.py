@@ -10,6 +10,7 @@ import os
 import sys
 import time
 import traceback
+from functools import cache
 from typing import Any
 
 from mlir_core import progress, store
@@ -22,6 +23,7 @@ from mlir_core.results import Spec
 from mlir_core.training import splits
 
 opened = store.Memory(2)  # the data sets last used
+version_at_start = cache(planning.version_of)  # a method may change its own globals as it trains
 
 
 class Stopped(BaseException):
@@ -38,7 +40,7 @@ def perform(tasks: list[dict[str, Any]], recent: Any = None) -> None:
     jobs = [(_open(task), Spec(**task["spec"])) for task in tasks]
     jobs = [(data, spec) for data, spec in jobs if data.card.fingerprint == spec.data]  # or the page will ask afresh
     for method, version in {(spec.method, spec.version) for _, spec in jobs}:
-        if version != planning.version_of(method):
+        if version != version_at_start(method):
             raise InputError(f"The code of {method} has changed since the dashboard started. Start it again.")
     if action == "prepare":
         _prepare(*jobs[0])
@@ -58,7 +60,8 @@ def _fetch(action: str, origin: loading.Origin) -> None:
 
 def _open(task: dict[str, Any]) -> Domains:
     origin = loading.Origin(**task["origin"])
-    return opened.get([origin.key, task["spec"]["data"]], lambda: loading.open_origin(origin))
+    data = opened.get([origin.key, task["spec"]["data"]]) or loading.open_origin(origin)
+    return opened.get([origin.key, data.card.fingerprint], lambda: data)
 
 
 def _prepare(data: Domains, spec: Spec) -> None:

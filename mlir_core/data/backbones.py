@@ -24,8 +24,8 @@ BACKBONES = {
     "dinov2-small": "facebook/dinov2-small",
 }
 # The two recipes for features, as the cache knows them. The three named backbones use the first, as DomainBed does.
-SQUARE = "bilinear to 224 × 224, the model's mean and deviation, v1"
-OWN = "the model's own processor and pooled output, v1"
+SQUARE_RESIZE = "bilinear to 224 × 224, the model's mean and deviation, v1"
+OWN_PROCESSOR = "the model's own processor and pooled output, v1"
 SHARD = 256  # images between saves: an interruption loses at most this many
 
 
@@ -58,7 +58,7 @@ def weight_files(backbone: str) -> list[Path]:
 
 
 def recipe_of(backbone: str) -> str:
-    return SQUARE if short_name(backbone) else OWN
+    return SQUARE_RESIZE if short_name(backbone) else OWN_PROCESSOR
 
 
 def _kind(backbone: str, recipe: str) -> str:
@@ -102,17 +102,17 @@ def extract(
 def _features(files: list[Path], backbone: str, recipe: str, device: torch.device) -> Iterator[np.ndarray]:
     model = Pretrained(hub_name(backbone))
     processor = model.processor
-    if recipe == OWN:
+    if recipe == OWN_PROCESSOR:
         model.columns(processor.height, processor.width)  # refuse it before any image is read
     model.network.to(device)
-    images = pixels.Pixels(files, processor=processor if recipe == OWN else None)
+    images = pixels.Pixels(files, processor=processor if recipe == OWN_PROCESSOR else None)
     cuda = device.type == "cuda"
     size = 64 if cuda else 8
     batches = [range(start, min(start + size, len(files))) for start in range(0, len(files), size)]
     for batch in pixels.loader(images, batches, cuda):
         x = batch.to(device, non_blocking=cuda)
         with torch.no_grad(), torch.autocast("cuda", torch.float16, enabled=cuda):
-            if recipe == OWN:
+            if recipe == OWN_PROCESSOR:
                 features = model.pooled(model.network(pixel_values=x))
             else:
                 x = (x.permute(0, 3, 1, 2) / 255 - processor.mean.to(device)) / processor.deviation.to(device)
@@ -133,7 +133,7 @@ def fingerprint(images: Card, backbone: str) -> str:
 
 def card_of_features(images: Card, backbone: str, columns: int) -> Card:
     card = replace(images, fingerprint=fingerprint(images, backbone), backbone=backbone, columns=columns)
-    return card if recipe_of(backbone) == SQUARE else replace(card, features_recipe=OWN)
+    return card if recipe_of(backbone) == SQUARE_RESIZE else replace(card, features_recipe=OWN_PROCESSOR)
 
 
 def embed_album(album: Album, backbone: str, device: str | None = None) -> Domains:

@@ -80,6 +80,8 @@ class Origin:
     def key(self) -> str:
         backbone = None if self.name in [*BUILT_IN, "abide"] else self.backbone
         options = asdict(self) | {"data": self.name or str(self.path), "backbone": backbone}
+        if backbone and backbones.hub_name(backbone) not in backbones.BACKBONES.values():
+            options["features"] = backbones.OWN_PROCESSOR
         return store.digest(options, READERS, builtin.VERSION, *extensions.reader_versions())
 
 

@@ -42,6 +42,8 @@ def report(name: str | None) -> bool:
         print(f"| {data:7} | {method:19} | {eager:14} | {graphs:14} |", flush=True)
         failed += "FAILED" in eager + graphs
     print("\nA figure is the difference from the CPU: for a method, as a share of how far its weights moved.")
+    if device.type == "cpu":
+        print("No GPU was checked: this compares the CPU with itself.")
     print(f"{failed} failed." if failed else "All agree with the CPU.")
     return not failed
 

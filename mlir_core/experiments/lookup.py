@@ -92,7 +92,7 @@ def listed(card: Card) -> list[Spec]:
 
 
 def has_weights(spec: Spec) -> bool:
-    """A quick look; `ensure` checks that they can be read."""
+    """Whether its files are there. `is_whole` also reads them, which is too slow for a page."""
     return all(store.holds(kind, spec.key) for kind in ("runs", "embeddings", "weights"))
 
 

@@ -7,13 +7,18 @@ from collections import Counter
 from collections.abc import Iterable
 
 from mlir_core import store
+from mlir_core.analysis import projection
 from mlir_core.data import preprocessing
 from mlir_core.data.domains import Card
 from mlir_core.experiments.analyses import Analysis
 from mlir_core.results import Spec
+from mlir_core.training import head
+from mlir_core.training.batches import rows_a_step
+from mlir_core.training.evaluation import KEPT, TRAINING_SAMPLE
+from mlir_core.training.runs import checkpoints
 
 TWO_CORES = 1.4  # how much quicker one process is with a second core
-MOST_IN_A_BATCH = 40
+MOST_IN_A_BATCH, _ = head.LIMITS["cpu"]
 A_STEP = 3e-3  # a pass through the embedding, however few runs share it
 
 
@@ -44,15 +49,14 @@ def _passes(spec: Spec) -> float:
 
 def _arithmetic(card: Card, sizes: list[int], spec: Spec) -> float:
     s = spec.settings
-    a_row = card.row_seconds or 4e-7 + s["hidden"] * (4e-9 + 1e-10 * (min(card.columns, 128) + s["width"]))
+    a_row = card.row_seconds or 4e-7 + s["hidden"] * (
+        4e-9 + 1e-10 * (min(card.columns, preprocessing.COMPONENTS) + s["width"])
+    )
     a_row *= (s.get("image_size", 224) / 224) ** 2
-    trained = s["steps"] * min(len(spec.sources) * s["batch"], max(512, 4 * s["batch"]))
-    examined = sum(min(size, size / 5 + 250) if k in spec.sources else size for k, size in enumerate(sizes))
-    return a_row * (trained * _passes(spec) + 0.35 * _checkpoints(spec) * examined)
-
-
-def _checkpoints(spec: Spec) -> int:
-    return spec.settings["checkpoints"] + 2 * (spec.settings["checkpoints"] >= 8)
+    trained = s["steps"] * min(len(spec.sources) * s["batch"], rows_a_step(s["batch"]))
+    unseen = [size / 5 if k in spec.sources else size for k, size in enumerate(sizes)]
+    examined = sum(min(size, rows + TRAINING_SAMPLE) for size, rows in zip(sizes, unseen))
+    return a_row * (trained * _passes(spec) + 0.35 * len(checkpoints(spec.settings)) * examined)
 
 
 def _scaling(card: Card, sizes: list[int]) -> float:
@@ -65,8 +69,8 @@ def _fitting(card: Card, sizes: list[int], spec: Spec) -> float:
 
 def of_probe(card: Card, spec: Spec) -> float:
     """The probe's work grows with the square of the number of domains."""
-    contests = len(card.domain_names) ** 2 * _checkpoints(spec)
-    rows = min(400, max(map(sum, card.counts)))
+    contests = len(card.domain_names) ** 2 * len(checkpoints(spec.settings))
+    rows = min(KEPT, max(map(sum, card.counts)))
     classes = len(card.class_names)
     return 0.02 + (9e-8 if classes == 2 else 2.8e-7) * contests * rows * (classes + spec.settings["width"])
 
@@ -79,7 +83,7 @@ def of_analysis(card: Card, spec: Spec, analysis: Analysis | None) -> float:
     if analysis.kind != "projection":
         return 0.4
     unseen = [sum(counts) / (5 if k in spec.sources else 1) for k, counts in enumerate(card.counts)]
-    points = min(2000, sum(min(250, rows) for rows in unseen))
+    points = min(projection.MOST, sum(min(projection.SHOWN, rows) for rows in unseen))
     options = analysis.options
     tsne = 4.5e-3 * (0.75 + options["perplexity"] / 120) if options["kind"] == "tsne" else 0
     return 0.03 + points * (tsne + 6e-7 * card.columns * options["inputs"])

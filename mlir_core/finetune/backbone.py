@@ -96,9 +96,8 @@ class Embedding:
     def embed(self, params: Params, batch: Rows) -> tuple[torch.Tensor, dict[str, torch.Tensor]]:
         like = params["output.weight"]
         self.network.to(like)  # for its buffers
-        own = {
-            name: params[f"backbone.{name}"].squeeze(0) for name, _ in self.network.named_parameters()
-        }  # one run at a time
+        names = [name for name, _ in self.network.named_parameters()]
+        own = {name: params[f"backbone.{name}"].squeeze(0) for name in names}  # one run at a time
         processor = self.pretrained.processor
         x = (batch.x[0].permute(0, 3, 1, 2).to(like) / 255 - processor.mean.to(like)) / processor.deviation.to(like)
         extras = {}

@@ -17,7 +17,7 @@ SECONDS = {"resnet18": 0.22, "resnet50": 0.5, "dinov2-small": 0.6}  # an image o
 
 def for_finetuning(album: Album, backbone: str) -> Domains:
     named = backbones.short_name(backbone)
-    code = [VERSION] if named else [VERSION, backbones.OWN]
+    code = [VERSION] if named else [VERSION, backbones.OWN_PROCESSOR]
     card = replace(
         album.data.card,
         kind=extensions.FINE_TUNING.kind,

@@ -15,10 +15,11 @@ The settings, and the other choices that they allow, are in bilevel_options.py.
 
 from mlir_core.lazy import Tensor
 from mlir_core.methods.bilevel_options import BilevelOptions, InnerOptimiser
+from mlir_core.methods.invariance import Invariance
 from mlir_core.methods.model import Batch, Params, embedding_part, gradient, mean_of, plus
 
 
-class Bilevel(BilevelOptions):
+class Bilevel(BilevelOptions, Invariance):
     name = "bilevel"
     title = "Bilevel"
     version = 1

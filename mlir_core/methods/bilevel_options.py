@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from mlir_core.lazy import Tensor, torch
-from mlir_core.methods.adam import BETA2, EPSILON
+from mlir_core.methods.adam import BETA1, BETA2, EPSILON
 from mlir_core.methods.adversaries import AdversarialSettings
 from mlir_core.methods.invariance import Invariance
 from mlir_core.methods.model import Batch, Params, embedding_part, gradient, mean_of, moved
@@ -68,7 +68,7 @@ class InnerOptimiser:
         first = grad
         second = grad * grad
         if self.count > 1:
-            first = self.means[name][0].lerp(first, (1 - 0.9) / (1 - 0.9**self.count))
+            first = self.means[name][0].lerp(first, (1 - BETA1) / (1 - BETA1**self.count))
             second = self.means[name][1].lerp(second, (1 - BETA2) / (1 - BETA2**self.count))
         self.means[name] = first, second
         return first / second.sqrt().add_(EPSILON)

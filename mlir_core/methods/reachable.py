@@ -20,7 +20,9 @@ from mlir_core import store
 
 # Stands for what cannot be seen, so that no other process reuses the results. A dashboard gives its workers its own.
 PROCESS = os.environ.get("MLIR_PROCESS") or uuid.uuid4().hex
-LOOKS_ELSEWHERE = re.compile(r"globals|eval|exec|open|environ|getenv|import_module|__import__|(load|read)(_\w+|txt)?")
+LOOKS_ELSEWHERE = re.compile(
+    r"globals|eval|exec|import_module|__import__|environ|getenv|open|(load|read)(_\w+)?|\w+txt|from_?file|memmap"
+)
 SHIPPED = {  # any other file in this folder is a user's
     *("adam", "adversaries", "base", "identity", "model", "presets", "reachable", "settings"),
     *("bilevel", "bilevel_options", "bilevel_variants", "erm", "invariance"),
@@ -86,11 +88,14 @@ class _Walk:
         if self._is_library(function.__globals__.get("__name__", "")):
             return [function.__module__, function.__qualname__, [item for item in enclosed if callable(item)]]
         parts: list[Any] = [function.__code__, function.__defaults__, function.__kwdefaults__, enclosed, vars(function)]
+        module = ""
         for line in _instructions(function.__code__):
             if line.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
                 parts.append(function.__globals__.get(line.argval))
-            elif line.opname == "IMPORT_NAME" and not self._is_library(line.argval):
-                parts.append(import_module(line.argval))
+            elif line.opname == "IMPORT_NAME" and not self._is_library(module := line.argval):
+                parts.append(import_module(module))
+            elif line.opname == "IMPORT_FROM" and not self._is_library(module):
+                __import__(module, fromlist=[line.argval])  # a submodule now appears among its definitions
         return parts
 
     def _is_library(self, module: str) -> bool:
@@ -105,12 +110,9 @@ class _Walk:
 
 
 def _definitions(owner: type | ModuleType) -> list[tuple[str, Any]]:
-    """Without Python's own bookkeeping. A method's Settings are in its runs' keys already."""
-    return [
-        (name, value)
-        for name, value in vars(owner).items()
-        if isinstance(value, FunctionType) or not (name.startswith(("__", "_abc_")) or name == "Settings")
-    ]
+    """Without Python's own bookkeeping."""
+    own = vars(owner).items()
+    return [(name, v) for name, v in own if isinstance(v, FunctionType) or not name.startswith(("__", "_abc_"))]
 
 
 def _instructions(code: CodeType) -> Iterator[dis.Instruction]:

@@ -32,7 +32,7 @@ class TrainedModel:
     columns: int
     schema: tables.Schema | None = None
     backbone: str = ""
-    recipe: str = backbones.SQUARE  # by which the backbone's features were made
+    recipe: str = backbones.SQUARE_RESIZE  # by which the backbone's features were made
 
     def _features(self, rows: Any) -> np.ndarray:
         if isinstance(rows, pd.DataFrame) and self.schema:
@@ -84,7 +84,7 @@ def load_model(file: str | Path) -> TrainedModel:
     state = entry.under("state/")
     meta = entry.meta
     classes = np.array(meta["classes"])
-    recipe = meta.get("recipe", backbones.SQUARE)
+    recipe = meta.get("recipe", backbones.SQUARE_RESIZE)
     return TrainedModel(weights, state, classes, meta["columns"], meta["schema"], meta["backbone"], recipe)
 
 
@@ -104,5 +104,5 @@ def of_run(card: Card, spec: Spec) -> TrainedModel | None:
         card.columns,
         state.meta.get("schema"),
         card.backbone,
-        card.features_recipe or backbones.SQUARE,
+        card.features_recipe or backbones.SQUARE_RESIZE,
     )

@@ -29,16 +29,16 @@ def _finish(figure: go.Figure, data: Domains, planes: int) -> go.Figure:
 
 def roles(data: Domains, entry: Entry) -> go.Figure:
     """The batch, with the meta-target apart from the other sources."""
-    turn = entry.meta["meta_target"]
+    meta_target = entry.meta["meta_target"]
     names = data.card.domain_names[:-1]
-    others = [k for k in range(len(names)) if k != turn]
+    others = [k for k in range(len(names)) if k != meta_target]
     figure = style.panels(
-        [f"Meta-sources: {', '.join(names[k] for k in others)}", f"Meta-target: {names[turn]}"],
+        [f"Meta-sources: {', '.join(names[k] for k in others)}", f"Meta-target: {names[meta_target]}"],
         2,
         360,
         horizontal_spacing=0.02,
     )
-    for col, sources in enumerate([others, [turn]], 1):
+    for col, sources in enumerate([others, [meta_target]], 1):
         figure.add_traces([playground.regions(data, entry["regions"][0]), _cloud(entry, "x", sources)], 1, col)
     return _finish(figure, data, 2)
 

@@ -28,7 +28,11 @@ SAVE_EVERY = 120.0  # seconds between the saves that a lone, slow run can resume
 def checkpoints(settings: dict[str, Any]) -> list[int]:
     """The steps at which a run is measured. Most of the learning is early, so the first interval is divided further."""
     count = settings["checkpoints"]
-    places = [0, 0.5] * (count >= 8) + [0.25] * (count >= 16) + list(range(1, count + 1))
+    places: list[float] = list(range(1, count + 1))
+    if count >= 8:
+        places += [0, 0.5]
+    if count >= 16:
+        places += [0.25]
     return sorted({round(settings["steps"] * place / count) for place in places})
 
 
@@ -103,7 +107,8 @@ def _measure(trainer: Trainer, parts: list[splits.Split], logs: list[Log], check
         runs = [run for run, other in enumerate(parts) if other is part]
         weights = {name: value[runs] for name, value in trainer.weights().items()}
         most_runs, most_rows = limits(part.evaluation.data.card, trainer.device)
-        chunk = most_rows * min(4, max(1, most_runs // 4 // len(runs)))  # very few runs leave room for more rows
+        room = most_runs // len(runs)  # few runs leave room for more rows
+        chunk = most_rows * min(4, max(1, room // 2))
         figures = part.evaluation.measure(trainer.model, weights, chunk, last)
         for place, run in enumerate(runs):
             logs[run] |= {f"{checkpoint}/{name}": value[place] for name, value in figures.items()}

@@ -144,7 +144,9 @@ def test_any_edit_to_its_file_or_to_a_module_beside_it_counts(tmp_path):
     assert versions[0] == versions[1] and len(set(versions)) == 3
 
 
-@pytest.mark.parametrize("unseen", ["float(open('k.txt').read())", "globals()['K']", "next(NUMBERS)"])
+@pytest.mark.parametrize(
+    "unseen", ["float(open('k.txt').read())", "numpy.genfromtxt('k.txt')", "globals()['K']", "next(NUMBERS)"]
+)
 def test_what_cannot_be_seen_is_not_reused_by_another_process(unseen, tmp_path):
     file = tmp_path / "mine.py"
     file.write_text(f"NUMBERS = (k for k in [1])\ndef strength(): return {unseen}\n" + METHOD)
@@ -161,3 +163,34 @@ def test_a_stated_version_does_not_hide_an_edit():
 
 def test_every_file_in_the_methods_folder_is_listed_as_built_in():
     assert {file.stem for file in Path(methods.__file__).parent.glob("[!_]*.py")} == reachable.SHIPPED
+
+
+def test_a_submodule_that_is_imported_inside_a_function_counts(tmp_path):
+    (package := tmp_path / "lab").mkdir()
+    (package / "__init__.py").touch()
+    (file := tmp_path / "mine.py").write_text("def strength():\n    from lab import k\n    return k.K\n" + METHOD)
+    versions = []
+    for number in (1, 1, 2):
+        (package / "k.py").write_text(f"K = {number}")
+        versions.append(version_in_a_new_process(file))
+    assert versions[0] == versions[1] != versions[2]
+
+
+def test_settings_of_its_own_keep_its_results_across_processes_and_their_constants_count(tmp_path):
+    cells = """
+from dataclasses import dataclass
+from mlir_core.methods import Common, around, setting
+
+@dataclass(frozen=True)
+class Own(Common):
+    weight: float = setting(1.0, "Its weight.", around(1))
+    K = 1.5
+"""
+
+    def version(code):
+        exec(code, {"__name__": "__main__"})
+        return identity.version(methods.get("mine"))
+
+    (file := tmp_path / "mine.py").write_text(code := f"{cells}{METHOD}    Settings = Own")
+    assert version_in_a_new_process(file) == version_in_a_new_process(file)
+    assert version(code) == version(code) != version(code.replace("1.5", "2.5"))

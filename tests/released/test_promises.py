@@ -4,6 +4,8 @@ import inspect
 import json
 import runpy
 import shutil
+from collections.abc import Callable
+from functools import cached_property
 from importlib import import_module
 from operator import attrgetter
 from pathlib import Path
@@ -64,6 +66,7 @@ def test_each_of_its_public_names_is_there_with_its_arguments(released):
         module = import_module(path)
         for name in names.keys() - REMOVED.get(path, set()):
             found = attrgetter(name)(module)
+            assert names[name] is None or isinstance(found, Callable | property | cached_property), name
             if names[name] and inspect.isroutine(found) and callable(found) and "plain" not in path:  # Plotly's own
                 renamed = {"turn": "meta_target"} if path.startswith("mlir_core.methods.bilevel") else {}
                 before = [renamed.get(word, word) for word in names[name] if word not in ("self", "cls")]

@@ -46,23 +46,24 @@ def _upload() -> None:
 
 
 def _public() -> None:
-    known = catalog.PUBLIC[
+    public = catalog.PUBLIC[
         url.choice(
             st.selectbox, "Public data set", "public", list(catalog.PUBLIC), "pacs", format_func=choices.data_title
         )
     ]
     st.write(
-        f"{known.rows:,} rows, {known.classes} classes. {', '.join(known.domains)}  \n{known.credit}. {known.terms}"
+        f"{public.rows:,} rows, {public.classes} classes. {', '.join(public.domains)}  \n"
+        f"{public.credit}. {public.terms}"
     )
-    if not loading.Origin(known.name).needs_download:
-        st.button(f"Open {known.title}", on_click=_use, args=(known.name,))
-    if known.folder.is_dir():
+    if not loading.Origin(public.name).needs_download:
+        st.button(f"Open {public.title}", on_click=_use, args=(public.name,))
+    if public.folder.is_dir():
         return
-    if known.name == "pacs":
+    if public.name == "pacs":
         st.caption("Its features are built in. The images are for seeing a point, other backbones and fine-tuning.")
-    if work.classroom() or not known.host:
-        st.info("Its files are not on this server." if work.classroom() else known.how_to_get)
-    work.offer_download(known)
+    if work.classroom() or not public.host:
+        st.info("Its files are not on this server." if work.classroom() else public.how_to_get)
+    work.offer_download(public)
 
 
 def _columns(table: Path) -> bool:

@@ -41,7 +41,9 @@ class Panel:
 
     def view(self, kind: str, perplexity: int, target: int, hide: bool) -> tuple[str, Entry | None]:
         """Its title and picture, as far as they are finished."""
-        record, measured, plain = (lookup.find(self.spec, one) for one in (None, self.probe, self.projection("pca")))
+        record = lookup.find(self.spec)
+        measured = lookup.find(self.spec, self.probe)
+        plain = lookup.find(self.spec, self.projection("pca"))
         if not (record and measured and plain):
             return f"<b>{self.name}</b><br>to come", None
         asked = lookup.find(self.spec, self.projection(kind, perplexity))

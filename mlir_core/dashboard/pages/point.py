@@ -49,7 +49,7 @@ def neighbours(c: choices.Choices, view: Entry, panel: str, place: int) -> None:
         if (guess := view.arrays.get("guesses", view["labels"])[k]) != label:
             lines += [f"taken for {classes[guess]}"]
         column.text("\n".join(filter(None, lines)))
-    if known := c.origin.absent:
-        command = "" if work.classroom() else f" Download them here, or with `mlir-dg download {known.name}`."
+    if public := c.origin.absent:
+        command = "" if work.classroom() else f" Download them here, or with `mlir-dg download {public.name}`."
         st.caption(f"The pictures themselves are not part of this package.{command}")
-        work.offer_download(known)
+        work.offer_download(public)
