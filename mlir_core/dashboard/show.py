@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -17,11 +18,15 @@ LABELS = {"csv": "CSV", "md": "Markdown", "tex": "LaTeX"}
 
 
 shared = store.Memory(500)  # figures and tables, for all viewers
+building = threading.RLock()
 
 
 def remembered(build: Callable[[], Any], *depends_on: Any) -> Any:
-    """Build once for all viewers. `depends_on` must name, in JSON, all that the result depends on."""
-    return shared.get(depends_on, build)
+    """Build something quick, once for all viewers. `depends_on` must name, in JSON, all that the result depends on."""
+    if (built := shared.get(depends_on)) is not None:
+        return built
+    with building:  # a class opens a page together: one viewer builds, and the others then find it
+        return shared.get(depends_on, build)
 
 
 def identities(runs: Iterable[Run]) -> list[Any]:

@@ -68,7 +68,7 @@ def _public() -> None:
 
 def _columns(table: Path) -> bool:
     """Let the user pick a table's columns, and return whether both are picked."""
-    frame = show.remembered(lambda: tables.read(table).head(200), "head", str(table), table.stat().st_mtime_ns)
+    frame = show.shared.get(["head", str(table), table.stat().st_mtime_ns], lambda: tables.read(table).head(200))
     names = list(frame.columns)
     picked = {}
     *boxes, last = st.columns(3)

@@ -15,7 +15,7 @@ def _rows(c: choices.Choices) -> Domains | None:
     if c.origin.needs_download:
         return None
     depends_on = c.origin.key, c.card.fingerprint, bool(c.origin.absent)
-    data = show.remembered(lambda: loading.preview(c.origin), "rows", *depends_on)
+    data = show.shared.get(["rows", *depends_on], lambda: loading.preview(c.origin))
     as_features = c.card.backbone and backbones.fingerprint(data.card, c.card.backbone)
     if c.card.fingerprint in (data.card.fingerprint, as_features):
         return data
