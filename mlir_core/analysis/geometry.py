@@ -14,6 +14,7 @@ from mlir_core.lazy import pd, torch
 from mlir_core.methods.model import with_ones
 from mlir_core.results import Run, Spec
 from mlir_core.store import Entry
+from mlir_core.training.evaluation import KEPT
 
 VERSION = 100 * probe.VERSION + 1
 ROUNDS = 6
@@ -41,7 +42,7 @@ def nearest_mixture(run: Entry, sources: list[int], target: int) -> tuple[np.nda
     def mistakes_against(mixtures: np.ndarray) -> np.ndarray:
         shares = torch.tensor(member[0, -1] - mixtures @ member[0, :-1]).float()[:, fitting]
         count = 2 * len(shares)
-        start = 0.3 * torch.tensor(run["classifier"][-1:])
+        start = probe.START * torch.tensor(run["classifier"][-1:])
         rows = z[..., fitting].expand(count, -1, -1)
         labels = y[:, fitting].expand(count, -1)
         probes = probe.fit(start.expand(count, -1, -1), rows, labels, torch.cat([shares, -shares]))
@@ -89,11 +90,11 @@ def bounds(run: Run, intrinsic: float, classes: int) -> pd.DataFrame:
     """The terms of Propositions 1 and 2, and what each bounds. The run must carry the unweighted discrepancies."""
     assert run.discrepancy is not None
     sources = run.spec.sources
-    count = len(run.spec.sources)
+    count = len(sources)
     pairs = tuple(zip(*itertools.combinations(sources, 2)))
     before = np.searchsorted(run.steps, run.meta_test, "right") - 1 if run.meta_test else -1
     spread = 2 / count * np.nansum(run.discrepancy[-1][pairs])
-    n = max(1, min(run.sizes[sources, 1].min(), 400) // 2)
+    n = max(1, min(run.sizes[sources, 1].min(), KEPT) // 2)
     d = (classes - 1) * (run.spec.settings["width"] + 1)
     sampling = 4 * np.sqrt((8 * d * np.log(2 * np.e * max(n / d, 1)) + 8 * np.log(4 / DELTA)) / n)
     rows = [

@@ -81,7 +81,7 @@ class Origin:
         backbone = None if self.name in [*BUILT_IN, "abide"] else self.backbone
         options = asdict(self) | {"data": self.name or str(self.path), "backbone": backbone}
         if backbone and backbones.hub_name(backbone) not in backbones.BACKBONES.values():
-            options["features"] = backbones.OWN_PROCESSOR
+            options["features"] = backbones.OWN_PROCESSOR  # a card made by another recipe names other runs
         return store.digest(options, READERS, builtin.VERSION, *extensions.reader_versions())
 
 

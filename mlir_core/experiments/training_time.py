@@ -49,14 +49,17 @@ def _passes(spec: Spec) -> float:
 
 def _arithmetic(card: Card, sizes: list[int], spec: Spec) -> float:
     s = spec.settings
-    a_row = card.row_seconds or 4e-7 + s["hidden"] * (
-        4e-9 + 1e-10 * (min(card.columns, preprocessing.COMPONENTS) + s["width"])
-    )
+    columns = min(card.columns, preprocessing.COMPONENTS)
+    a_row = card.row_seconds or 4e-7 + s["hidden"] * (4e-9 + 1e-10 * (columns + s["width"]))
     a_row *= (s.get("image_size", 224) / 224) ** 2
     trained = s["steps"] * min(len(spec.sources) * s["batch"], rows_a_step(s["batch"]))
-    unseen = [size / 5 if k in spec.sources else size for k, size in enumerate(sizes)]
-    examined = sum(min(size, rows + TRAINING_SAMPLE) for size, rows in zip(sizes, unseen))
+    examined = sum(min(size, rows + TRAINING_SAMPLE) for size, rows in zip(sizes, _unseen(card, spec)))
     return a_row * (trained * _passes(spec) + 0.35 * len(checkpoints(spec.settings)) * examined)
+
+
+def _unseen(card: Card, spec: Spec) -> list[float]:
+    """Each domain's rows that are not trained on."""
+    return [sum(counts) / (5 if k in spec.sources else 1) for k, counts in enumerate(card.counts)]
 
 
 def _scaling(card: Card, sizes: list[int]) -> float:
@@ -82,8 +85,7 @@ def of_analysis(card: Card, spec: Spec, analysis: Analysis | None) -> float:
         return of_probe(card, spec)
     if analysis.kind != "projection":
         return 0.4
-    unseen = [sum(counts) / (5 if k in spec.sources else 1) for k, counts in enumerate(card.counts)]
-    points = min(projection.MOST, sum(min(projection.SHOWN, rows) for rows in unseen))
+    points = min(projection.MOST, sum(min(projection.SHOWN, rows) for rows in _unseen(card, spec)))
     options = analysis.options
     tsne = 4.5e-3 * (0.75 + options["perplexity"] / 120) if options["kind"] == "tsne" else 0
     return 0.03 + points * (tsne + 6e-7 * card.columns * options["inputs"])
