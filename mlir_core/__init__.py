@@ -8,7 +8,6 @@
 
 from typing import TYPE_CHECKING, Any
 
-from mlir_core import aliases
 from mlir_core.analysis.geometry import bounds
 from mlir_core.analysis.probe import discrepancy
 from mlir_core.analysis.projection import project
@@ -60,7 +59,7 @@ def __getattr__(name: str) -> Any:
         from mlir_core.models.estimator import DomainGeneralizer
 
         return DomainGeneralizer
-    return aliases.released_module(name)
+    raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
 
 
 def __dir__() -> list[str]:
