@@ -9,5 +9,13 @@ class CacheError(InputError):
     """The cache cannot be written."""
 
 
+class NewerFormatError(InputError):
+    """A file was written by a later release."""
+
+
+class UnreadableError(InputError):
+    """A data file that no choice of how to read it can make usable: it is damaged, foreign or too large."""
+
+
 class DataWarning(UserWarning):
     """Something about a user's data that may make a result wrong."""

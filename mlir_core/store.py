@@ -6,11 +6,15 @@ precomputed and read-only; and a process's `Memory`, for what is quick enough to
 
 from __future__ import annotations
 
+import atexit
 import hashlib
 import json
 import logging
 import os
+import shutil
+import tempfile
 import threading
+import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -24,7 +28,7 @@ import platformdirs
 import safetensors
 import safetensors.numpy
 
-from mlir_core.errors import CacheError, InputError
+from mlir_core.errors import CacheError, InputError, NewerFormatError
 
 FORMAT = 1
 PACKAGE = Path(__file__).parent
@@ -32,6 +36,11 @@ INSTALLED = (PACKAGE / "bundled").is_dir()
 BUNDLE = PACKAGE / "bundled" if INSTALLED else PACKAGE.parent  # holds the gallery, notebooks and server settings
 GALLERY = BUNDLE / "cache" / "gallery"
 SHIPPED = BUNDLE / "cache" / "shipped"  # real data, each set in a folder with its credit and terms
+
+TEMPORARY = "temporary-"  # the prefix of keys whose entries last only as long as the program
+REWRITTEN = ("cards", "reading-choices")  # kinds whose entries change; any other key always means the same result
+MARKER = ".made-by-mlir-dg"  # in each folder of the cache that holds ordinary files, so that pruning may delete it
+REPLACE_DELAYS = (0.02, 0.1, 0.5, 1.0)  # seconds
 
 log = logging.getLogger("mlir_core")
 
@@ -63,7 +72,7 @@ class Entry:
         except (safetensors.SafetensorError, KeyError, ValueError) as error:
             raise InputError("it is damaged, or was not written by mlir-dg") from error
         if header["format"] > FORMAT:
-            raise InputError(f"it has format {header['format']}, and this release reads up to {FORMAT}")
+            raise NewerFormatError(f"it has format {header['format']}, and this release reads up to {FORMAT}")
         return cls(header["meta"], arrays)
 
 
@@ -82,13 +91,56 @@ def digest(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]
 
 
+def key_prefix(key: str) -> str:
+    """What a key that is derived from this one must start with, so that both are kept equally long."""
+    return TEMPORARY if key.startswith(TEMPORARY) else ""
+
+
+def temporary_folder() -> Path:
+    """This program's own folder, which is deleted when it ends. A dashboard shares it with its workers."""
+    return _temporary_folder(os.getpid())
+
+
+@cache
+def _temporary_folder(process: int) -> Path:
+    if shared := os.environ.get("MLIR_TEMPORARY"):
+        return Path(shared)
+    created = tempfile.mkdtemp(prefix="mlir-dg-")
+    atexit.register(shutil.rmtree, created, ignore_errors=True)
+    return Path(created)
+
+
+def _location(kind: str, key: str) -> str:
+    root = temporary_folder() if key.startswith(TEMPORARY) else folder()
+    return f"{root}/{kind}/{key}.safetensors"
+
+
 def path(kind: str, key: str) -> Path:
-    return folder().joinpath(f"{kind}/{key}.safetensors")
+    return Path(_location(kind, key))
 
 
 def holds(kind: str, key: str) -> bool:
     """Whether `path` exists. A page may ask thousands of times, and pathlib would take most of that time."""
-    return os.access(f"{folder()}/{kind}/{key}.safetensors", os.F_OK)
+    return os.access(_location(kind, key), os.F_OK)
+
+
+def header_of(file: Path) -> dict[str, Any]:
+    """An entry's `format` and `meta`, without reading its arrays. It is empty if the file is not an entry."""
+    try:
+        with safetensors.safe_open(file, "numpy") as stored:
+            return json.loads(stored.get_tensor("__json__").tobytes())
+    except (safetensors.SafetensorError, OSError, ValueError):
+        return {}
+
+
+def _fallback_key(key: str) -> str:
+    """The key that this release uses if a newer release has stored its own entry under `key`."""
+    return f"{key}-format{FORMAT}"
+
+
+def _writable_key(kind: str, key: str) -> str:
+    newer = holds(kind, key) and header_of(path(kind, key)).get("format", FORMAT) > FORMAT
+    return _fallback_key(key) if newer else key
 
 
 def keys(kind: str) -> list[str]:
@@ -102,16 +154,34 @@ def atomically(target: Path) -> Iterator[Path]:
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         yield scratch
-        scratch.replace(target)
+        _replace(scratch, target)
     finally:
         with suppress(OSError):
             scratch.unlink()
 
 
+def _replace(scratch: Path, target: Path) -> None:
+    """Windows cannot replace a file while another process reads it, so wait for the reader."""
+    for delay in REPLACE_DELAYS:
+        with suppress(PermissionError):
+            scratch.replace(target)
+            return
+        time.sleep(delay)
+    try:
+        scratch.replace(target)
+    except PermissionError as error:
+        raise BlockingIOError(error.errno, "another program has the file open") from error
+
+
 def write(kind: str, key: str, entry: Entry) -> None:
+    """Store an entry. An entry of a newer format is never replaced."""
+    key = _writable_key(kind, key)
     try:
         with atomically(path(kind, key)) as scratch:
             scratch.write_bytes(entry.to_bytes())
+    except BlockingIOError as error:
+        if kind in REWRITTEN or not holds(kind, key):  # otherwise the entry that is in use is as good as this one
+            raise CacheError(f"The cache entry {kind}/{key} cannot be written: {error.strerror}. Try again.") from error
     except OSError as error:
         raise CacheError(
             f"The cache cannot be written: {error.strerror}. What it already holds is unharmed. "
@@ -125,6 +195,8 @@ def read(kind: str, key: str) -> Entry | None:
         return Entry.from_bytes(path(kind, key).read_bytes())
     except (FileNotFoundError, NotADirectoryError):
         return None
+    except NewerFormatError:
+        return read(kind, _fallback_key(key))
     except (InputError, OSError) as error:
         log.warning("The cache entry %s/%s cannot be read (%s), so it will be computed again.", kind, key, error)
         if isinstance(error, InputError):
@@ -139,6 +211,7 @@ def require(kind: str, key: str) -> Entry:
 
 
 def remove(kind: str, key: str) -> None:
+    key = _writable_key(kind, key)
     with suppress(OSError):
         path(kind, key).unlink()
 

@@ -45,3 +45,65 @@ def test_pruning_weights_keeps_results_and_other_files(trained, empty_cache, com
     mlir.sweep("moons", method="erm", **QUICK)
     assert not store.keys("weights") and len(trained) == 1 and (empty_cache / "notes.txt").exists()
     assert "Freed 0.1 MB" in capsys.readouterr().out
+
+
+def test_pruning_deletes_only_entries_that_are_provably_ours(empty_cache, tmp_path):
+    mlir.sweep("moons", method="erm", **QUICK)
+    entry = store.path("weights", store.keys("weights")[0]).read_bytes()
+    theirs = {
+        "weights/best.safetensors": entry,  # a saved model
+        f"weights/{'a' * 24}.safetensors": b"another program's",
+        "weights/epoch 3/model.pt": b"1",
+        "features/train.npy": b"2",
+        "runs/log.txt": b"3",
+        "uploads/photos/cat.png": b"4",
+    }
+    for name, content in theirs.items():
+        (empty_cache / name).parent.mkdir(exist_ok=True, parents=True)
+        (empty_cache / name).write_bytes(content)
+    (outside := tmp_path / "outside").mkdir()
+    (outside / f"{'b' * 24}.safetensors").write_bytes(entry)
+    (empty_cache / "scans").symlink_to(outside)
+    (empty_cache / "weights" / "link").symlink_to(outside)
+    store.write("reading-choices", "c" * 24, store.Entry({"ignore": "bill"}))
+
+    housekeeping.prune(list(housekeeping.PARTS))
+    assert not store.keys("runs") and not store.keys("embeddings") and len(store.keys("weights")) == 2
+    assert all((empty_cache / name).read_bytes() == content for name, content in theirs.items())
+    assert list(outside.iterdir()) and store.keys("reading-choices")
+
+
+def test_an_entry_of_a_newer_format_is_neither_pruned_nor_replaced(monkeypatch, trained):
+    before = mlir.sweep("moons", method="erm", **QUICK).table
+    file = store.path("runs", store.keys("runs")[0])
+    with monkeypatch.context() as later_release:
+        later_release.setattr(store, "FORMAT", 2)
+        file.write_bytes(newer := store.Entry({"unknown": True}).to_bytes())
+    for _ in range(2):
+        pd.testing.assert_frame_equal(mlir.sweep("moons", method="erm", **QUICK).table, before)
+    housekeeping.prune(list(housekeeping.PARTS))
+    assert file.read_bytes() == newer and len(trained) == 2
+
+
+def test_an_entry_that_windows_cannot_replace_while_it_is_read(monkeypatch):
+    store.write("runs", "key", store.Entry({"a": 1}))
+    store.write("cards", "key", store.Entry({"a": 1}))
+    refusals = []
+    real = Path.replace
+
+    def replace(scratch, target):
+        if refusals:
+            raise refusals.pop()
+        return real(scratch, target)
+
+    monkeypatch.setattr(Path, "replace", replace)
+    monkeypatch.setattr(store, "REPLACE_DELAYS", (0, 0))
+    in_use = PermissionError(errno.EACCES, "Access is denied")
+    refusals += [in_use] * 2  # the reader finishes in time
+    store.write("cards", "key", store.Entry({"a": 2}))
+    assert store.require("cards", "key").meta == {"a": 2}
+    refusals += [in_use] * 3  # the entry that stays is the same result
+    store.write("runs", "key", store.Entry({"a": 1}))
+    refusals += [in_use] * 3
+    with pytest.raises(mlir.InputError, match="another program has the file open"):
+        store.write("cards", "key", store.Entry({"a": 3}))

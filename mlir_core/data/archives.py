@@ -71,4 +71,6 @@ def unpack(file: Path) -> Path:
                             shutil.copyfileobj(source, copy)
                     except DAMAGED as error:
                         raise InputError(f"{file.name}: '{name}' cannot be unpacked: {error}") from error
+    with suppress(OSError):
+        (folder / store.MARKER).touch()
     return folder

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import math
+import os
+import re
 import shutil
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from mlir_core import store
 from mlir_core.errors import InputError
 from mlir_core.lazy import pd
 
-# Pruning touches these folders alone, so MLIR_CACHE can be a folder that holds other things too.
+ENTRY_NAME = re.compile(r"[0-9a-f]{24}(-format\d+)?\.safetensors")
+# The kinds of entry in each part. A user's reading choices are in none, because they cannot be computed again.
 PARTS = {
     "runs": [
         "runs",
@@ -27,36 +31,60 @@ PARTS = {
     ],
     "weights": ["weights", "embeddings", "preprocessing", "unfinished"],
     "features": ["features", "scans", "tables", "cards", "checked-images", "unpacked"],
-    "uploads": ["uploads", "reading-choices"],
+    "uploads": ["uploads"],
 }
 ABOUT = {
     "runs": "accuracies, curves and pictures",
     "weights": "weights and embeddings; if they are needed again, a repeat of the run is trained",
     "features": "what was extracted from images, scans, zips and large tables",
-    "uploads": "files uploaded on the Data page, and the choices made there",
+    "uploads": "files uploaded on the Data page",
 }
 
 
-def _files(part: str) -> list[Path]:
-    return [file for kind in PARTS[part] for file in (store.folder() / kind).rglob("*") if file.is_file()]
+def _items(part: str) -> Iterator[Path]:
+    for kind in PARTS[part]:
+        yield from _items_in(store.folder() / kind)
+
+
+def _items_in(folder: Path) -> Iterator[Path]:
+    """What mlir-dg provably wrote here: entries that this release can read, and marked folders. Links are skipped."""
+    if folder.is_symlink() or not folder.is_dir():
+        return
+    for item in folder.iterdir():
+        if item.is_symlink():
+            continue
+        if (item / store.MARKER).is_file() or _is_entry(item):
+            yield item
+        else:
+            yield from _items_in(item)
+
+
+def _is_entry(file: Path) -> bool:
+    """A saved model has an entry's header too, so the name must also be a key."""
+    return bool(ENTRY_NAME.fullmatch(file.name)) and store.header_of(file).get("format", math.inf) <= store.FORMAT
+
+
+def _statuses(item: Path) -> list[os.stat_result]:
+    files = [file for file in item.rglob("*") if file.is_file()] if item.is_dir() else [item]
+    return [file.lstat() for file in files]
 
 
 def sizes() -> pd.DataFrame:
-    found = {part: [file.stat().st_size for file in _files(part)] for part in PARTS}
+    found = {part: [status.st_size for item in _items(part) for status in _statuses(item)] for part in PARTS}
     rows = [(part, len(files), round(sum(files) / 1e6, 1), ABOUT[part]) for part, files in found.items()]
     return pd.DataFrame(rows, columns=["part", "files", "MB", "holds"])
 
 
 def prune(parts: Sequence[str], older_than_days: float = 0) -> int:
-    """Delete entries, and return the bytes freed. The gallery and downloaded data sets are never touched."""
+    """Delete entries, and return the bytes freed. The gallery, data sets and any other files are never touched."""
     if unknown := [part for part in parts if part not in PARTS]:
         raise InputError(f"The cache has no part '{unknown[0]}'. Its parts are: {', '.join(PARTS)}.")
     freed = 0
     cutoff = time.time() - 86_400 * older_than_days
-    for item in [item for part in parts for kind in PARTS[part] for item in (store.folder() / kind).glob("*")]:
-        statuses = [file.stat() for file in (item.rglob("*") if item.is_dir() else [item]) if file.is_file()]
-        old = all(status.st_mtime <= cutoff for status in statuses)  # a folder goes whole or not at all
-        if old or item.parent.name == "cards":  # a card vouches for features that may be older than it is
+    for item in [item for part in dict.fromkeys(parts) for item in _items(part)]:
+        statuses = _statuses(item)
+        old = all(status.st_mtime <= cutoff for status in statuses)  # a folder is deleted whole or not at all
+        if old or item.parent.name == "cards":  # always delete metadata, because it may refer to pruned features
             freed += sum(status.st_size for status in statuses)
             shutil.rmtree(item) if item.is_dir() else item.unlink()
     return freed
