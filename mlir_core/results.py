@@ -32,7 +32,8 @@ class Spec:
     @cached_property
     def key(self) -> str:
         stated = {name: value for name, value in self.settings.items() if (name, value) not in IMPLIED.items()}
-        return store.digest(self.data, self.sources, self.method, self.seed, stated, self.version)
+        prefix = store.key_prefix(self.version.partition("/")[2])
+        return prefix + store.digest(self.data, self.sources, self.method, self.seed, stated, self.version)
 
     @cached_property
     def structure(self) -> str:

@@ -14,7 +14,6 @@ from functools import cached_property
 from mlir_core import store
 from mlir_core.data.loading import Origin
 from mlir_core.experiments.analyses import Analysis
-from mlir_core.methods import reachable
 from mlir_core.results import Spec
 from mlir_core.training import splits
 
@@ -79,7 +78,8 @@ class Lane:
 
     def warm(self) -> subprocess.Popen[str]:
         if self.process is None or self.process.poll() is not None:
-            environment = {**os.environ, "OMP_NUM_THREADS": str(self.threads), "MLIR_PROCESS": reachable.PROCESS}
+            environment = {**os.environ, "OMP_NUM_THREADS": str(self.threads)}
+            environment["MLIR_TEMPORARY"] = str(store.temporary_folder())
             folders = [None if store.INSTALLED else str(store.PACKAGE.parent), os.environ.get("PYTHONPATH")]
             environment["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
             self.prepared.clear()

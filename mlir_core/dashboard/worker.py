@@ -10,7 +10,6 @@ import os
 import sys
 import time
 import traceback
-from functools import cache
 from typing import Any
 
 from mlir_core import progress, store
@@ -23,7 +22,6 @@ from mlir_core.results import Spec
 from mlir_core.training import splits
 
 opened = store.Memory(2)  # the data sets last used
-version_at_start = cache(planning.version_of)  # a method may change its own globals as it trains
 
 
 class Stopped(BaseException):
@@ -40,7 +38,7 @@ def perform(tasks: list[dict[str, Any]], recent: Any = None) -> None:
     jobs = [(_open(task), Spec(**task["spec"])) for task in tasks]
     jobs = [(data, spec) for data, spec in jobs if data.card.fingerprint == spec.data]  # or the page will ask afresh
     for method, version in {(spec.method, spec.version) for _, spec in jobs}:
-        if version != version_at_start(method):
+        if version != planning.version_of(method):
             raise InputError(f"The code of {method} has changed since the dashboard started. Start it again.")
     if action == "prepare":
         _prepare(*jobs[0])

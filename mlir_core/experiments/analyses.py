@@ -31,7 +31,7 @@ class Analysis:
 
     def address(self, spec: Spec) -> tuple[str, str]:
         """Its kind and key in the store."""
-        return self.kind, store.digest(spec.key, self.code.VERSION, self.options)
+        return self.kind, store.key_prefix(spec.key) + store.digest(spec.key, self.code.VERSION, self.options)
 
 
 PROBE = Analysis(probe.__name__)

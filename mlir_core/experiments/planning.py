@@ -22,13 +22,14 @@ Plan = list[tuple[int, Spec]]  # each run, with the domain that is its target
 
 def version_of(method: str) -> str:
     """Of all the code that trains a method."""
+    methods.get(method).check_defined()
     return f"{ENGINE}/{identity.version(methods.get(method))}"
 
 
 def spec(
     card: Card, method: str, held_out: Sequence[int], seed: int, settings: dict[str, Any], version: str = ""
 ) -> Spec:
-    """A plan of many runs passes `version_of(method)`, so that a user's code is looked through only once."""
+    """A plan of many runs passes `version_of(method)`, so that it is computed only once."""
     cls = methods.get(method)
     sources = [domain for domain in card.labelled if domain not in held_out]
     if len(sources) < 2:

@@ -27,7 +27,8 @@ def _address(card: Card, method: str, options: dict[str, Any]) -> tuple[str, str
     searches = {item.name: item.metadata.get("search") for item in fields(methods.get(method).Settings)}
     space = [[search(rng, spec.settings[name]) for _ in range(100)] for name, search in searches.items() if search]
     what = [card.name, card.domain_names, options | {"method": spec.method}]
-    return "benchmarks", store.digest(VERSION, analyses.PROBE.address(spec), str(space), what)
+    key = store.digest(VERSION, analyses.PROBE.address(spec), str(space), what)
+    return "benchmarks", store.key_prefix(spec.key) + key
 
 
 def entries(card: Card, options: dict[str, Any], result: Benchmark) -> dict[tuple[str, str], store.Entry]:

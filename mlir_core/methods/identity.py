@@ -1,30 +1,19 @@
-"""What the cache knows a method by. A built-in one states a version. A user's own is known by its code."""
-
-from contextlib import suppress
+"""The version under which a method's runs are cached."""
 
 from mlir_core import store
-from mlir_core.errors import CacheError
-from mlir_core.methods import reachable
-from mlir_core.methods.base import Method
+from mlir_core.methods.base import BUILT_IN_NAMES, Method
 
 
 def version(method: type[Method]) -> str:
-    lineage = [cls for cls in method.__mro__ if issubclass(cls, Method)]
-    stated = store.digest([vars(cls)["version"] for cls in lineage if "version" in vars(cls)])
-    own = [cls for cls in lineage if not reachable.is_built_in(cls.__module__)]
-    if not own:
-        return stated
-    code = store.digest(stated, reachable.describe(method))
-    if all("version" in vars(cls) for cls in own) and _first_code(method.name, stated, code) == code:
-        return stated
-    return code
+    """The stated version, or a temporary one that lasts until the class is redefined or the program ends.
 
-
-def _first_code(name: str, stated: str, code: str) -> str | None:
-    """The code that was first seen under a stated version. Runs stored under that version alone belong to it."""
-    address = "versions", store.digest(name, stated)
-    if not store.holds(*address):
-        with suppress(CacheError):
-            store.write(*address, store.Entry({"code": code}))
-    entry = store.read(*address)
-    return entry.meta["code"] if entry else None
+    A user's code is not hashed, because its results may depend on any library, file or variable.
+    """
+    stated = [vars(cls)["version"] for cls in method.__mro__ if issubclass(cls, Method) and "version" in vars(cls)]
+    if method.built_in:
+        return store.digest(stated)
+    if "version" not in vars(method):
+        return store.TEMPORARY + store.digest(store.temporary_folder().name, method.definition)
+    if method.name.lower() in BUILT_IN_NAMES:  # the built-in method of that name may state the same version
+        return store.digest(stated, "a user's")
+    return store.digest(stated)

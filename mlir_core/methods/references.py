@@ -18,6 +18,10 @@ class Reference(Method):
     Settings: ClassVar[type] = NoSettings
 
     @classmethod
+    def check_defined(cls) -> None:
+        """A reference needs neither a penalty nor gradients."""
+
+    @classmethod
     def classifier(cls, settings: dict[str, Any], seed: int) -> Any:
         """An unfitted scikit-learn classifier with `predict_proba`."""
         raise NotImplementedError

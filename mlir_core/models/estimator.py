@@ -24,7 +24,7 @@ from mlir_core.methods.references import Reference
 from mlir_core.models.trained import ReferenceModel, TrainedModel
 from mlir_core.training import head
 from mlir_core.training.batches import Sources
-from mlir_core.training.engine import Trainer
+from mlir_core.training.engine import Trainer, check_runs_are_independent
 from mlir_core.training.fitting import Probabilities
 
 
@@ -91,6 +91,7 @@ class DomainGeneralizer(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
 
     def _train(self, method: type[Method], sources: Sources, settings: dict[str, Any], seed: int) -> dict[str, Any]:
         embedding = head.Embedding(sources.rows, settings)  # type: ignore[arg-type]
+        check_runs_are_independent(method, embedding, sources, settings)
         trainer = Trainer(method, embedding, [sources], [settings], [seed], devices.pick(self.device))
         progress.tell([method.caveat(len(sources.counts))])
         weights = {name: value.cpu().numpy() for name, value in trainer.train().items()}

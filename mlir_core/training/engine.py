@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
+from mlir_core.errors import InputError
 from mlir_core.lazy import Tensor, torch
 from mlir_core.methods.adam import Adam
 from mlir_core.methods.base import Method
@@ -56,7 +58,9 @@ class Trainer:
 
         self.step = 0
         self.clock = torch.zeros((), dtype=torch.long, device=device)  # the step, where a CUDA graph can read it
-        self.use_graphs = self.clock.is_cuda and not self.feed.lazy
+        # A replayed graph runs no Python, so a user's method must itself declare that it needs none.
+        self.graph_safe = method.built_in or vars(method).get("graph_safe", False)
+        self.use_graphs = self.clock.is_cuda and not self.feed.lazy and self.graph_safe
         self.graphs: dict[str, torch.cuda.CUDAGraph] = {}  # by phase
 
     def train(self, until: int | None = None) -> Params:
@@ -77,6 +81,30 @@ class Trainer:
                 self._step(phase)
             self.step += 1
             yield self.step
+        if self.step == self.settings.steps and self.method.penalty_unused:
+            raise InputError(
+                f"The penalty of '{self.method.name}' had no gradient at any step, so the result would be ERM's. "
+                "Compute it from z or params, without detach(), item(), argmax() or NumPy."
+            )
+
+    def mixes_runs(self) -> bool:
+        """Whether run 0's step depends on run 1's weights. This destroys those weights, so use a spare trainer."""
+
+        def first_run_is_finite() -> bool:
+            batch = self.feed.batch(self.clock, self._learning_rate(), "train")
+            values = list(self.method.gradients(self.params, batch).values())
+            if type(self.method).gradients is Method.gradients:
+                penalty = self.method.penalty(self.params, self.model.embed(self.params, batch)[0], batch)
+                values.append(torch.atleast_1d(torch.as_tensor(penalty)))
+            return all(value[0].isfinite().all() for value in values)
+
+        if not first_run_is_finite():
+            return False
+        for value in self.params.values():
+            value.detach()[1] = math.nan
+        with suppress(RuntimeError, ValueError):  # some operations refuse NaN, and then nothing can be concluded
+            return not first_run_is_finite()
+        return False
 
     def _step(self, phase: str) -> None:
         batch = self.feed.batch(self.clock, self._learning_rate(), phase)
@@ -129,3 +157,14 @@ class Trainer:
         """[R]: whether a run's weights or moments have stopped being finite."""
         finite = [value.flatten(1).isfinite().all(1) for value in self.state().values() if value.ndim > 1]
         return ~torch.stack(finite).all(0).cpu().numpy()
+
+
+def check_runs_are_independent(
+    method: type[Method], embedding: Embedding, sources: Sources, settings: dict[str, Any]
+) -> None:
+    """Refuse a user's method whose result for one run would depend on the other runs in its batch."""
+    if not method.built_in and Trainer(method, embedding, [sources] * 2, [settings] * 2, [0, 1]).mixes_runs():
+        raise InputError(
+            f"The method '{method.name}' mixes runs: one run's loss depends on another's weights. The first axis of "
+            "every tensor is the run, so reduce over the other axes only: for example .mean(1), not .mean()."
+        )

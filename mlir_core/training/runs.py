@@ -17,7 +17,7 @@ from mlir_core.methods.references import Reference
 from mlir_core.results import Spec
 from mlir_core.store import Entry
 from mlir_core.training import fitting, splits
-from mlir_core.training.engine import Trainer
+from mlir_core.training.engine import Trainer, check_runs_are_independent
 from mlir_core.training.evaluation import summarise
 from mlir_core.training.grouping import Job, limits
 
@@ -41,12 +41,15 @@ def new_trainer(
     specs: list[Spec], parts: list[splits.Split], method: type[Method] | None = None, **where: Any
 ) -> Trainer:
     """A trainer for these runs, each on its split. `where` is its device and dtype."""
-    module = extensions.embedding(parts[0].evaluation.data.card.embedding)
-    embedding = module.Embedding(parts[0].sources.rows, specs[0].settings)
+    card = parts[0].evaluation.data.card
+    method = method or methods.get(specs[0].method)
+    embedding = extensions.embedding(card.embedding).Embedding(parts[0].sources.rows, specs[0].settings)
     sources = [part.sources for part in parts]
     settings = [spec.settings for spec in specs]
     seeds = [spec.seed for spec in specs]
-    return Trainer(method or methods.get(specs[0].method), embedding, sources, settings, seeds, **where)
+    if not card.streams_images:  # fine-tuning trains one run at a time
+        check_runs_are_independent(method, embedding, sources[0], settings[0])
+    return Trainer(method, embedding, sources, settings, seeds, **where)
 
 
 def train(

@@ -13,7 +13,7 @@ from torch.nn.utils import parameters_to_vector
 
 import mlir_core as mlir
 from mlir_core import methods
-from mlir_core.methods import Method, identity, reachable
+from mlir_core.methods import Method, base
 from mlir_core.methods.model import embedding_part
 
 
@@ -86,111 +86,78 @@ class Mine(Method):
     def penalty(self, params, z, batch):
         return strength() * z[:, 0].mean(1)
 """
-# Each reaches the number 1.5 in its own way.
-ROUTES = {
-    "two helpers": "K = 1.5\ndef inner(): return K\ndef strength(): return inner()",
-    "a default": "def strength(k=1.5): return k",
-    "a closure": "strength = (lambda k: lambda: k)(1.5)",
-    "a table": "K = {'a': [1.5]}\ndef strength(): return K['a'][0]",
-    "an array": "import numpy\nK = numpy.full(2000, 0.0)\nK[999] = 1.5\ndef strength(): return K.sum()",
-    "a tensor": "import torch\nK = torch.tensor(1.5)\ndef strength(): return K",
-    "a class": "class C:\n    @staticmethod\n    def k(): return 1.5\ndef strength(): return C.k()",
-    "an object": "import types\nO = types.SimpleNamespace(k=1.5)\ndef strength(): return O.k",
-    "a partial": "import functools\nstrength = functools.partial(float, 1.5)",
-    "a cached helper": "import functools\n@functools.cache\ndef strength(): return 1.5",
-    "a comprehension": "K = 1.5\ndef strength(): return sum(K for _ in range(1))",
-}
+QUICK = {"target": "D", "method": "mine", "seeds": 2, "steps": 4, "checkpoints": 1}
 
 
-def version_in_a_notebook(cells):
-    exec(cells + METHOD, {"__name__": "__main__"})
-    return identity.version(methods.get("mine"))
+def sweep_in_a_new_process(file):
+    words = f"sweep --data moons --target D --method mine --seeds 1 --steps 20 --out {file.with_suffix('.csv')}"
+    environment = os.environ | {"MLIR_METHODS": str(file)}
+    command = [sys.executable, "-m", "mlir_core", *words.split()]
+    printed = subprocess.run(command, env=environment, check=True, capture_output=True, text=True).stderr
+    return "1 cached" in printed, file.with_suffix(".csv").read_text()
 
 
-def version_in_a_new_process(file):
-    code = "from mlir_core.methods import get, identity; print(identity.version(get('mine')))"
-    environment = os.environ | {
-        "MLIR_METHODS": str(file),
-        "PYTHONPATH": str(file.parent),
-        "PYTHONDONTWRITEBYTECODE": "1",
-    }
-    return subprocess.check_output([sys.executable, "-c", code], env=environment)
+def test_without_a_version_runs_are_reused_until_the_class_is_redefined(trained, empty_cache):
+    notebook = {"__name__": "__main__", "strength": lambda: 1.5}
+    for expected in (2, 4):
+        exec(METHOD, notebook)
+        mlir.sweep("moons", **QUICK)
+        mlir.sweep("moons", **QUICK)
+        assert len(trained) == expected
+    assert not list(empty_cache.glob("runs/*"))
 
 
-@pytest.mark.parametrize("route", ROUTES)
-def test_a_notebooks_method_is_known_by_all_that_it_uses_and_nothing_else(route):
-    cells = ROUTES[route]
-    assert version_in_a_notebook(cells) == version_in_a_notebook(f"unused = 3\n{cells}")
-    assert version_in_a_notebook(cells) != version_in_a_notebook(cells.replace("1.5", "2.5"))
+def test_only_a_stated_version_keeps_runs_for_another_program(tmp_path):
+    file, number = tmp_path / "mine.py", tmp_path / "k.txt"
+    file.write_text(code := f"def strength(): return float(open({str(number)!r}).read())\n{METHOD}")
+    number.write_text("0.1")
+    _, first = sweep_in_a_new_process(file)
+    number.write_text("50")
+    cached, second = sweep_in_a_new_process(file)
+    assert not cached and first != second
+    file.write_text(code + "    version = 1")
+    assert [sweep_in_a_new_process(file) for _ in range(2)] == [(False, second), (True, second)]
 
 
-def test_changing_a_constant_in_a_later_cell_retrains_and_changing_it_back_does_not(trained):
-    exec(ROUTES["two helpers"] + METHOD, notebook := {"__name__": "__main__"})
-    figures = []
-    for notebook["K"] in (0.0, 50.0, 0.0):
-        figures.append(mlir.sweep("moons", target="D", method="mine", seeds=1, steps=20).table["source_accuracy"][0])
-    assert figures[0] == figures[2] != figures[1] and len(trained) == 2
-
-
-def test_any_edit_to_its_file_or_to_a_module_beside_it_counts(tmp_path):
-    file, helper = tmp_path / "mine.py", tmp_path / "helper.py"
-    helper.write_text(ROUTES["two helpers"])
-    file.write_text(code := "from helper import strength\n" + METHOD)
-    versions = [version_in_a_new_process(file), version_in_a_new_process(file)]
-    file.write_text(code + "UNUSED = 1")
-    versions.append(version_in_a_new_process(file))
-    helper.write_text(ROUTES["two helpers"].replace("1.5", "2.5"))
-    versions.append(version_in_a_new_process(file))
-    assert versions[0] == versions[1] and len(set(versions)) == 3
+def test_raising_the_version_retrains_and_a_subclass_does_not_inherit_it(trained):
+    for version, expected in [(1, 2), (1, 2), (2, 4)]:
+        exec(f"{METHOD}    version = {version}", notebook := {"__name__": "__main__", "strength": lambda: 1})
+        mlir.sweep("moons", **QUICK)
+        assert len(trained) == expected
+    exec("class Child(Mine):\n    name = 'mine'", notebook)
+    mlir.sweep("moons", **QUICK)
+    assert len(trained) == 6
 
 
 @pytest.mark.parametrize(
-    "unseen", ["float(open('k.txt').read())", "numpy.genfromtxt('k.txt')", "globals()['K']", "next(NUMBERS)"]
+    "penalty, cause",
+    [
+        (lambda self, params, z, batch: z.square().mean(), "one number for all runs"),
+        (lambda self, params, z, batch: z.mean(1), "shape"),
+        (lambda self, params, z, batch: None, "None"),
+        (lambda self, params, z, batch: z.detach().mean((1, 2)), "no gradient"),
+        (lambda self, params, z, batch: 0, "no gradient"),
+        (lambda self, params, z, batch: z[:, 0].mean().expand(len(z)), "run"),
+        (lambda self, params, z, batch: (z - z.mean(0)).square().mean((1, 2)), "run"),
+        (Method.penalty, "neither penalty nor gradients"),
+    ],
 )
-def test_what_cannot_be_seen_is_not_reused_by_another_process(unseen, tmp_path):
-    file = tmp_path / "mine.py"
-    file.write_text(f"NUMBERS = (k for k in [1])\ndef strength(): return {unseen}\n" + METHOD)
-    assert version_in_a_new_process(file) != version_in_a_new_process(file)
+@pytest.mark.parametrize("seeds", [1, 2])
+def test_a_penalty_that_mixes_runs_or_does_nothing_is_refused(penalty, cause, seeds):
+    type("Mine", (Method,), {"name": "mine", "penalty": penalty, "__module__": __name__})
+    with pytest.raises(mlir.InputError, match=cause):
+        mlir.sweep("moons", **QUICK | {"seeds": seeds})
 
 
-def test_a_stated_version_does_not_hide_an_edit():
-    def version(number):
-        exec(f"def strength(): return {number}\n{METHOD}    version = 1", {"__name__": "__main__"})
-        return identity.version(methods.get("mine"))
+def test_a_penalty_may_be_zero_during_a_warm_up():
+    class Late(Method):
+        name = "mine"
 
-    assert version(1) == version(1) != version(2)
+        def penalty(self, params, z, batch):
+            return z[:, 0].mean(1) if batch.step >= 2 else 0
+
+    assert set(mlir.sweep("moons", **QUICK).table["status"]) == {"ok"}
 
 
 def test_every_file_in_the_methods_folder_is_listed_as_built_in():
-    assert {file.stem for file in Path(methods.__file__).parent.glob("[!_]*.py")} == reachable.SHIPPED
-
-
-def test_a_submodule_that_is_imported_inside_a_function_counts(tmp_path):
-    (package := tmp_path / "lab").mkdir()
-    (package / "__init__.py").touch()
-    (file := tmp_path / "mine.py").write_text("def strength():\n    from lab import k\n    return k.K\n" + METHOD)
-    versions = []
-    for number in (1, 1, 2):
-        (package / "k.py").write_text(f"K = {number}")
-        versions.append(version_in_a_new_process(file))
-    assert versions[0] == versions[1] != versions[2]
-
-
-def test_settings_of_its_own_keep_its_results_across_processes_and_their_constants_count(tmp_path):
-    cells = """
-from dataclasses import dataclass
-from mlir_core.methods import Common, around, setting
-
-@dataclass(frozen=True)
-class Own(Common):
-    weight: float = setting(1.0, "Its weight.", around(1))
-    K = 1.5
-"""
-
-    def version(code):
-        exec(code, {"__name__": "__main__"})
-        return identity.version(methods.get("mine"))
-
-    (file := tmp_path / "mine.py").write_text(code := f"{cells}{METHOD}    Settings = Own")
-    assert version_in_a_new_process(file) == version_in_a_new_process(file)
-    assert version(code) == version(code) != version(code.replace("1.5", "2.5"))
+    assert {file.stem for file in Path(methods.__file__).parent.glob("[!_]*.py")} == base.BUILT_IN_FILES

@@ -69,7 +69,7 @@ def test_so_does_the_graph_networks(method, cuda_graphs):
     assert_same(*replayed_and_eager(lambda: runs.new_trainer([spec], parts, dtype=torch.float64))[1:])
 
 
-def test_a_replay_would_notice_state_that_is_kept_in_python(cuda_graphs):
+def test_a_users_method_is_replayed_only_if_it_declares_that_safe(cuda_graphs):
     class Counting(Method):
         name, count = "counting", 0
 
@@ -77,6 +77,9 @@ def test_a_replay_would_notice_state_that_is_kept_in_python(cuda_graphs):
             self.count += 1
             return self.count * z[:, 0].mean(1)
 
+    assert not trainer("counting").graph_safe and trainer("bilevel").graph_safe
+    Counting.graph_safe = True  # which is untrue, and the replay shows it
+    assert trainer("counting").graph_safe
     with pytest.raises(AssertionError):
         assert_same(*replayed_and_eager(lambda: trainer("counting"))[1:])
 
