@@ -12,6 +12,7 @@ from mlir_core.analysis.geometry import bounds
 from mlir_core.analysis.probe import discrepancy
 from mlir_core.analysis.projection import project
 from mlir_core.analysis.statistics import interval, paired, verdict
+from mlir_core.data.findings import QuestionError
 from mlir_core.data.loading import from_arrays as assemble
 from mlir_core.data.loading import load
 from mlir_core.errors import DataWarning, InputError
@@ -33,6 +34,7 @@ __all__ = [
     "FRAMES",
     "GEOMETRY",
     "InputError",
+    "QuestionError",
     "Results",
     "__version__",
     "analyse",

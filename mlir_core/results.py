@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from mlir_core import store
+from mlir_core.errors import InputError
 from mlir_core.lazy import pd
 
 METRICS = ["source_accuracy", "target_accuracy", "source_discrepancy", "target_discrepancy"]
@@ -125,8 +127,24 @@ class Results:
         return list(dict.fromkeys(name for (name, *_), values in seen.items() if len(values) > 1))
 
     def where(self, **values: Any) -> Results:
-        """The runs that have these values of their settings, or that lack such a setting."""
-        return Results([run for run in self.runs if all(run.choices.get(k, v) == v for k, v in values.items())])
+        """The runs with this method, target, seed, status or setting. Each takes a value or a list of them.
+
+        A run whose method lacks a setting is kept, as it would be the same at every value.
+        """
+        runs = self.runs
+        for name, wanted in values.items():
+            of_runs = [(run.identity | run.choices).get(name, np.nan) for run in self.runs]
+            known = list(dict.fromkeys(value for value in of_runs if not pd.isna(value)))
+            if not known:
+                names = {key for run in self.runs for key, v in (run.identity | run.choices).items() if not pd.isna(v)}
+                raise InputError(f"These runs have no '{name}'. They have: {', '.join(sorted(names))}.")
+            chosen = [_among(name, value, known) for value in (wanted if np.ndim(wanted) else [wanted])]
+            runs = [run for run in runs if _is_in((run.identity | run.choices).get(name), chosen)]
+        return Results(runs)
+
+    def matching(self, cell: Mapping[str, Any]) -> Results:
+        """The runs that have these values of their settings, or that lack such a setting. There may be none."""
+        return Results([run for run in self.runs if all(run.choices.get(k, v) == v for k, v in cell.items())])
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -164,6 +182,20 @@ class Results:
 
     def __repr__(self) -> str:
         return f"<Results of {len(self.runs)} runs: see .table, .curves and .runs>"
+
+
+def _among(name: str, value: Any, known: list[Any]) -> Any:
+    """The known value that is meant, in any letter case."""
+    for candidate in known:
+        if candidate == value or str(candidate).casefold() == str(value).casefold():
+            return candidate
+    if name == "status" and value in ("ok", "collapsed", "diverged"):
+        return value
+    raise InputError(f"No run has {name} = {value!r}. The values are: {', '.join(map(str, known))}.")
+
+
+def _is_in(value: Any, chosen: list[Any]) -> bool:
+    return pd.isna(value) or value in chosen
 
 
 def discrepancies(matrices: np.ndarray, sources: list[int], target: int) -> dict[str, np.ndarray]:

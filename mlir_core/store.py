@@ -35,7 +35,7 @@ PACKAGE = Path(__file__).parent
 INSTALLED = (PACKAGE / "bundled").is_dir()
 BUNDLE = PACKAGE / "bundled" if INSTALLED else PACKAGE.parent  # holds the gallery, notebooks and server settings
 GALLERY = BUNDLE / "cache" / "gallery"
-SHIPPED = BUNDLE / "cache" / "shipped"  # real data, each set in a folder with its credit and terms
+SHIPPED = BUNDLE / "cache" / "shipped"  # features that we computed, with their data's credit and terms
 
 TEMPORARY = "temporary-"  # the prefix of keys whose entries last only as long as the program
 REWRITTEN = ("cards", "reading-choices")  # kinds whose entries change; any other key always means the same result

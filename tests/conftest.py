@@ -19,8 +19,10 @@ def empty_cache(tmp_path, monkeypatch):
     """Each test has its own cache, and no gallery unless it asks for one."""
     monkeypatch.setenv("MLIR_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("MLIR_GALLERY", "0")
+    monkeypatch.setenv("MLIR_OFFLINE", "1")
     for name in ("MLIR_DATA", "MLIR_CLASSROOM", "MLIR_METHODS"):
-        monkeypatch.delenv(name, raising=False)
+        monkeypatch.setenv(name, "")  # so that it is restored even if the product sets it
+        monkeypatch.delenv(name)
     return tmp_path / "cache"
 
 
@@ -47,6 +49,12 @@ def shared():
     if not folder.is_dir():
         pytest.skip("the development data are not here")
     return folder
+
+
+@pytest.fixture
+def small_sets(shared, monkeypatch):
+    """MNIST and the heart table, as if they had been downloaded."""
+    monkeypatch.setenv("MLIR_DATA", str(shared))
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,6 @@
 """Write the arrays under cache/shipped from full copies of the data.
 
 Usage: python tools/pack_shipped.py pacs FOLDER     (laid out as domain/class/image)
-       python tools/pack_shipped.py mnist FOLDER    (the training digits, as digit/number.png)
        python tools/pack_shipped.py check FOLDER    (how far does quantising move accuracy on that copy of PACS?)
 """
 
@@ -12,11 +11,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from PIL import Image
 
 import mlir_core as mlir
 from mlir_core.analysis.statistics import interval
-from mlir_core.data import backbones, layouts, mnist, pacs
+from mlir_core.data import backbones, layouts, pacs
 from mlir_core.data.domains import Domains
 from mlir_core.experiments import computing, planning, running
 
@@ -28,13 +26,6 @@ def pack_pacs(folder: Path) -> None:
     for backbone in backbones.BACKBONES:
         features = backbones.extract(album.files, album.hashes, backbone)
         np.savez_compressed(pacs.FOLDER / f"{backbone}.npz", allow_pickle=False, **pacs.quantise(features))
-
-
-def pack_mnist(folder: Path) -> None:
-    files = sorted(folder.glob("*/*.png"), key=lambda file: int(file.stem))
-    halved = [np.asarray(Image.open(file).convert("L").reduce(2)) for file in files]
-    digits = np.array([int(file.parent.name) for file in files], np.uint8)
-    np.savez_compressed(mnist.FILE, images=np.stack(halved), digits=digits)
 
 
 def check(folder: Path) -> None:
@@ -56,4 +47,4 @@ def _accuracies(data: Domains) -> pd.Series:
 
 
 if __name__ == "__main__":
-    {"pacs": pack_pacs, "mnist": pack_mnist, "check": check}[sys.argv[1]](Path(sys.argv[2]))
+    {"pacs": pack_pacs, "check": check}[sys.argv[1]](Path(sys.argv[2]))

@@ -1,4 +1,4 @@
-"""Make notebooks/ from course/: solve each on an empty cache, and save the student's version with those outputs.
+"""Solve each notebook on an empty cache, and save the student's version in course/rendered/ and notebooks/.
 
     python tools/render_notebooks.py [PREFIX ...]
 
@@ -11,21 +11,28 @@ import shutil
 import sys
 import tempfile
 import time
+from pathlib import Path
 from typing import Any
 
 import plotly.offline
 from nbclient import NotebookClient
 from playwright.sync_api import sync_playwright
 
+from mlir_core import store
+from mlir_core.data import catalog, small_downloads
 from mlir_core.teaching import course
 
 PLOTLY = "application/vnd.plotly.v1+json"
 WIDGET = "application/vnd.jupyter.widget-view+json"
+SMALL_SETS = {name: small_downloads.file_of(name) for name in ("heart", "mnist")}
 
 
 def solve(name: str) -> Any:
     notebook = course.for_instructor(name, claims=True)
     with tempfile.TemporaryDirectory() as cache:
+        for known in catalog.SMALL.values():  # these alone, so that no figure shows the images of PACS
+            (copy := Path(cache, known.path)).parent.mkdir(exist_ok=True)
+            shutil.copy(SMALL_SETS[known.source], copy)
         os.environ.update(MLIR_CACHE=cache, MLIR_DATA=cache, PLOTLY_RENDERER="plotly_mimetype")
         return NotebookClient(notebook, record_timing=False, store_widget_state=False).execute()
 
@@ -48,10 +55,11 @@ def photograph(notebook: Any) -> None:
 
 
 if __name__ == "__main__":
-    for name in course.names():
+    for name in sorted(file.stem for file in course.SOURCE.glob("*.md")):
         if name.startswith(tuple(sys.argv[1:] or [""])):
             start = time.perf_counter()
             solved = solve(name)
             print(f"{name}: ran in {time.perf_counter() - start:.0f} s", flush=True)
             photograph(solved)
-            course.write(course.with_outputs(course.for_student(name), solved), course.RENDERED / f"{name}.ipynb")
+            for folder in (course.RENDERED, store.BUNDLE / "notebooks"):
+                course.write(course.with_outputs(course.for_student(name), solved), folder / f"{name}.ipynb", True)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from mlir_core import methods
+from mlir_core.errors import InputError
 from mlir_core.lazy import pd
 from mlir_core.results import BESIDE, METRICS
 
@@ -38,6 +39,13 @@ def paired(table: pd.DataFrame, metrics: Sequence[str], against: str | None = No
     row. A method that lacks a setting is the same at all its values.
     """
     names = list(dict.fromkeys(table["method"]))
+    metrics = [metrics] if isinstance(metrics, str) else metrics
+    for metric in metrics:
+        _check_known("measure", metric, list(table.columns))
+    _check_known("column", unit, list(table.columns))
+    if against:
+        against = next((name for name in names if name.casefold() == against.casefold()), against)
+        _check_known("method", against, names)
     pairs = [(against, name) for name in names if name != against] if against else itertools.combinations(names, 2)
     axes = _axes(table, metrics, unit)
     parts = [
@@ -46,6 +54,11 @@ def paired(table: pd.DataFrame, metrics: Sequence[str], against: str | None = No
     ]
     rows = [row for part in parts for row in part.to_dict("records")]
     return pd.DataFrame(rows, columns=["metric", "method", "against", *axes, *JUDGEMENT])
+
+
+def _check_known(what: str, name: str, known: list[str]) -> None:
+    if name not in known:
+        raise InputError(f"The table has no {what} '{name}'. It has: {', '.join(map(str, known))}.")
 
 
 def by_cell(
@@ -102,6 +115,7 @@ def value_name(value: Any) -> str:
 
 def verdict(differences: pd.DataFrame, metric: str) -> str:
     """One metric's findings, in words."""
+    _check_known("measure", metric, list(dict.fromkeys(differences["metric"])) or [*METRICS, *BESIDE])
     rows = differences[differences["metric"] == metric]
     clauses = []
     if (rows["finding"] == TOO_FEW).all():

@@ -4,21 +4,25 @@ from __future__ import annotations
 
 import hashlib
 import re
+import warnings
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from mlir_core import progress, store
 from mlir_core.brain import scans
-from mlir_core.data import folders, images, tables
+from mlir_core.data import folders, limits, tables
 from mlir_core.data.domains import Domains
+from mlir_core.data.findings import fact
 from mlir_core.data.names import fold, listing, meaning
 from mlir_core.errors import InputError
 
 VERSION = 1
 COLUMNS = ["FILE_ID", "SITE_ID", "DX_GROUP"]
 MAX_REGIONS = 1000
+MAX_TIME_POINTS = 100_000
 
 
 def _files(folder: Path, *suffixes: str) -> list[Path]:
@@ -33,7 +37,7 @@ def _table(folder: Path, names: list[str]) -> list[list[str]] | None:
     """These columns of the first table in the folder that has them all."""
     for file in _files(folder, ".csv", ".tsv", ".xlsx"):
         try:
-            frame = tables.read(file, names)
+            frame, _ = tables.read(file, names)
             return [tables.text(frame[tables.column(frame, name, file.name)]).tolist() for name in names]
         except InputError:
             continue
@@ -59,9 +63,11 @@ def read(folder: Path, name: str) -> Domains:
         raise InputError(f"{name}: the phenotype table gives {listing(twice)} two sites or two diagnoses. Keep one.")
     skipped = [f"{file.name} (not in the phenotype table)" for key, file in files.items() if key not in listed]
     sites = _sites({site for _, site, _ in subjects})
-    kept = []
+    kept: list[tuple[Any, ...]] = []
     with progress.bar("Reading scans", len(subjects), "scan") as advance:
         for key, site, group in subjects:
+            limits.check(files[key].name, files[key].stat().st_size, "bytes of text")
+            limits.check(name, sum(row.size for row, *_ in kept), "numbers")
             try:
                 if group not in ("1", "2"):
                     raise ValueError(f"its DX_GROUP is '{group}', not 1 or 2")
@@ -80,8 +86,8 @@ def read(folder: Path, name: str) -> Domains:
         notes.append(f"{len(columns[0]) - len(subjects):,} rows of the phenotype table have no scan.")
     if flat := sum((~row[:, :regions].any(1)).any() for row in rows):
         notes.append(f"{flat} scans have a constant region; its correlations are taken as 0.")
-    notes += images.copies(hashes, names, site_of, "scans")
-    return scans.as_domains(name, np.stack(rows), patient, site_of, content=[hashes, VERSION], notes=notes, root=folder)
+    details: dict[str, Any] = {"findings": list(map(fact, notes)), "root": folder, "row_names": list(names)}
+    return scans.as_domains(name, np.stack(rows), patient, site_of, content=[hashes, VERSION], **details)
 
 
 def _sites(names: set[str]) -> dict[str, str]:
@@ -94,9 +100,15 @@ def _scan(file: Path) -> tuple[np.ndarray, str]:
     """A file's row, which is cached, and its content's hash."""
     key = store.digest(hashlib.sha256(file.read_bytes()).hexdigest(), VERSION)
     if (entry := store.read("scans", key)) is None:
-        lines = [line for line in file.read_text(encoding="utf-8-sig").splitlines() if line.partition("#")[0].strip()]
-        series = np.loadtxt(lines, ndmin=2) if lines else np.empty((0, 0))
-        if len(series) < 10 or not 2 <= series.shape[1] <= MAX_REGIONS or not np.isfinite(series).all():
-            raise ValueError(f"it needs 10 or more time points of 2 to {MAX_REGIONS} regions, all finite")
+        with warnings.catch_warnings(action="ignore"):  # of an empty file
+            series = np.loadtxt(file, ndmin=2, encoding="utf-8-sig", max_rows=MAX_TIME_POINTS + 1)
+        if (
+            not 10 <= len(series) <= MAX_TIME_POINTS
+            or not 2 <= series.shape[1] <= MAX_REGIONS
+            or not np.isfinite(series).all()
+        ):
+            raise ValueError(
+                f"it needs 10 to {MAX_TIME_POINTS:,} time points of 2 to {MAX_REGIONS} regions, all finite"
+            )
         store.write("scans", key, entry := store.Entry(arrays={"row": scans.row(series)}))
     return entry["row"], key

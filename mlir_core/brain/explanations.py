@@ -8,6 +8,7 @@ import numpy as np
 
 from mlir_core import store
 from mlir_core.brain import abide, simulated, xg
+from mlir_core.data import splitting
 from mlir_core.data.domains import Domains
 from mlir_core.lazy import torch
 from mlir_core.results import Spec
@@ -55,6 +56,7 @@ def _explain(data: Domains, spec: Spec) -> Entry:
         arrays["edges"] = (15 * torch.stack(learnt).nan_to_num().numpy()).round().astype(np.uint8)
         where = abide.coordinates(data.root, regions) if data.root else simulated.COORDINATES
         arrays |= {} if where is None else {"coordinates": where[:, :2].round().astype(np.int16)}
-    train = np.concatenate([data.split(site, spec.seed)[0] for site in spec.sources])  # the network's own rows
+    splits = splitting.split(data, spec.sources, spec.seed)
+    train = np.concatenate([splits[site][0] for site in spec.sources])  # the network's own rows
     baselines = {str(site): ridge(data, train, rows) for site, rows in enumerate(sites) if site not in spec.sources}
     return Entry({"regions": regions, "ridge": baselines}, arrays)

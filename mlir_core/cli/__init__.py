@@ -6,6 +6,7 @@ import warnings
 import typer
 
 from mlir_core.cli import data, machine, storage, teaching, training
+from mlir_core.data.findings import Answer, QuestionError
 from mlir_core.errors import DataWarning, InputError
 
 cli = typer.Typer(help="Explore and teach domain generalization.", no_args_is_help=True, add_completion=False)
@@ -31,5 +32,7 @@ def main() -> None:
     try:
         with warnings.catch_warnings(action="ignore", category=DataWarning):  # a command prints the notes itself
             cli(prog_name="mlir-dg")
+    except QuestionError as error:
+        sys.exit(error.worded(Answer.as_flag))
     except (InputError, OSError) as error:
         sys.exit(f"Error: {error}")

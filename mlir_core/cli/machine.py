@@ -6,6 +6,7 @@ import typer
 from typer import Option
 
 from mlir_core.cli.options import Backbone, Data, Device
+from mlir_core.data import backbones
 from mlir_core.experiments import device_check
 
 
@@ -17,11 +18,11 @@ def check(device: Device = None) -> None:
 
 def speed(
     data: Data = "moons",
-    backbone: Backbone = "resnet50",
+    backbone: Backbone = None,
     runs: Annotated[int, Option(min=1, help="Bilevel runs to time.")] = 100,
     device: Device = None,
 ) -> None:
     """Time the engine beside an ordinary PyTorch loop. `--data large` generates a set of DomainNet's shape."""
     from mlir_core.experiments.speed import report
 
-    report(data, backbone, runs, device)
+    report(data, backbone or backbones.DEFAULT, runs, device)

@@ -1,54 +1,62 @@
 """The options that several commands share."""
 
-from dataclasses import fields
+import csv
+import functools
+import inspect
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
-from mlir_core.data.loading import Origin
+from mlir_core.data.options import LIST_OPTIONS, OPTIONS, ReadOptions
 from mlir_core.errors import InputError
 
 Data = Annotated[str, Option(help="A built-in or public set's name, or a folder, .zip, .npz or table.")]
 Out = Annotated[Path, Option(help="The file to write: CSV, or LaTeX if it ends in .tex, or Markdown if in .md.")]
-Backbone = Annotated[str, Option(help="For images: resnet18, resnet50, dinov2-small, or a Hugging Face image model.")]
+Backbone = Annotated[
+    str | None, Option(help="For images: resnet18, resnet50 (the default), dinov2-small, or a Hugging Face model.")
+]
 Targets = Annotated[str | None, Option(help="Held-out domains, separated by commas. Default: each in turn.")]
 Methods = Annotated[str, Option(help="Methods, separated by commas, or 'all' for every network. See: mlir-dg methods.")]
 Steps = Annotated[int | None, Option(help="Training steps. Default: 400; 500 when fine-tuning.")]
 Device = Annotated[str | None, Option(help="cpu, cuda or mps. Default: cuda if there is one.")]
 Finetune = Annotated[bool, Option("--finetune", help="Train the whole backbone.")]
-Column = Annotated[str | None, Option(help="For a table: this column's name.")]
-Ignore = Annotated[str | None, Option(help="For a table: columns to leave out, separated by commas.")]
-Group = Annotated[str | None, Option(help="For a table: the column of subjects, whose rows are never split.")]
-Missing = Annotated[str | None, Option(help="Values that mean 'missing', as VALUE or COLUMN=VALUE, with commas.")]
-Unlabelled = Annotated[str | None, Option(help="Labels that mean 'no label', separated by commas.")]
-Sheet = Annotated[str | None, Option(help="For a workbook: the sheet to read, or several to join, with commas.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace the file even if mlir-dg did not write it.")]
 Preset = Annotated[str, Option(help="Defaults and search space: recipe, paper or paper-domainnet.")]
 Scheduler = Annotated[str | None, Option(help="A Dask scheduler's address, to train on a cluster.")]
 Settings = Annotated[
     list[str] | None, Option("--set", help="Any other setting, as NAME=VALUE; in a sweep, NAME=A,B,C. Can be repeated.")
 ]
-OWN_OPTIONS = (
-    "seeds",
-    "target",
-    "method",
-    "device",
-    "preset",
-    "data",
-    "fresh",
-    "weighted",
-)  # which --set cannot stand in for
+OWN_OPTIONS = ("seeds", "target", "method", "device", "preset", "data", "fresh", "weighted")  # --set cannot give these
 
 
 def listed(text: str | None) -> list[str] | None:
-    return None if text is None else [part.strip() for part in text.split(",") if part.strip()]
+    """Values separated by commas. One that holds a comma is in double quotes."""
+    if text is None:
+        return None
+    return [part.strip() for row in csv.reader([text], skipinitialspace=True) for part in row if part.strip()]
 
 
-def origin_of(given: dict[str, Any]) -> Origin:
-    """The data that a command's arguments name, with the way to read them."""
-    own = {item.name: given[item.name] for item in fields(Origin) if item.name in given}
-    own |= {name: listed(own[name]) or [] for name in ("ignore", "missing", "unlabelled", "sheet")}
-    return Origin(**own)
+def with_read_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Replace a command's parameter `options` by a flag for each field of `ReadOptions`."""
+
+    @functools.wraps(command)
+    def with_flags(**given: Any) -> None:
+        flags = {name: given.pop(name) for name in OPTIONS}
+        flags |= {name: [value for text in flags[name] or [] for value in listed(text) or []] for name in LIST_OPTIONS}
+        command(options=ReadOptions(**flags), **given)
+
+    parameters = [one for one in inspect.signature(command).parameters.values() if one.name != "options"]
+    for name, about in OPTIONS.items():
+        several = name in LIST_OPTIONS
+        words = [about["help"], "Separate several by commas." if several else " or ".join(about["choices"])]
+        flag = Option(help=" ".join(words), rich_help_panel="How to read your own data")
+        annotation: Any = Annotated[list[str] | None, flag] if several else Annotated[str | None, flag]
+        parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation))
+    vars(with_flags)["__signature__"] = inspect.Signature(parameters)
+    with_flags.__annotations__ = {one.name: one.annotation for one in parameters}
+    return with_flags
 
 
 def named_values(pairs: list[str] | None) -> dict[str, str]:

@@ -8,18 +8,17 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from mlir_core import store
-from mlir_core.errors import InputError
+from mlir_core.cli.options import Overwrite
+from mlir_core.data import limits
 
 
 def app(
     classroom: Annotated[bool, Option("--classroom", help="No server paths, no deleting, capped requests.")] = False,
     port: Annotated[int | None, Option(help="Default: 8501, or the next free one.")] = None,
-    address: Annotated[str, Option(help="Where to listen. Anything but loopback needs --classroom.")] = "127.0.0.1",
+    address: Annotated[str, Option(help="Where to listen. Anything but loopback implies --classroom.")] = "127.0.0.1",
     browser: Annotated[bool, Option(help="Open a browser.")] = True,
 ) -> None:
     """Start the dashboard."""
-    if address not in ("127.0.0.1", "localhost", "::1") and not classroom:
-        raise InputError("Beyond loopback, anyone who can connect could read this computer's files. Add --classroom.")
     from streamlit.web.cli import main as streamlit
 
     config = tomllib.loads((store.BUNDLE / ".streamlit" / "config.toml").read_text(encoding="utf-8"))
@@ -28,9 +27,10 @@ def app(
         config["server"]["port"] = port
     if not browser:
         config["server"]["headless"] = True
-    if classroom:
+    if classroom or limits.classroom() or address not in config["server"]["allowedHosts"]:
         os.environ["MLIR_CLASSROOM"] = "1"
-        config["server"]["maxUploadSize"] = 100
+        config["server"]["allowedHosts"] = ["*"]
+        config["server"]["maxUploadSize"] = limits.CLASSROOM_UPLOAD_MB
         config["client"]["showErrorDetails"] = "none"
     streamlit(["run", str(store.BUNDLE / "app.py"), *_flags(config)])
 
@@ -38,7 +38,10 @@ def app(
 def _flags(section: dict[str, Any], prefix: str = "") -> list[str]:
     flags = []
     for name, value in section.items():
-        flags += _flags(value, f"{prefix}{name}.") if isinstance(value, dict) else [f"--{prefix}{name}={value}"]
+        if isinstance(value, dict):
+            flags += _flags(value, f"{prefix}{name}.")
+        else:
+            flags += [f"--{prefix}{name}={one}" for one in (value if isinstance(value, list) else [value])]
     return flags
 
 
@@ -73,9 +76,10 @@ def homework(
 def site(
     folder: Annotated[Path, Argument(help="Where to put it: a new folder, or one with an earlier site.")],
     url: Annotated[str, Option(help="Where it will be on the web. The notebooks then install from there.")] = "",
+    overwrite: Overwrite = False,
 ) -> None:
     """Write the playground, the lessons and the course as a static web site."""
     from mlir_core.site import build
 
-    build(folder, url)
+    build(folder.expanduser(), url, overwrite)
     print(f"Wrote the site. Open {folder / 'index.html'}, or put the folder on any web host.")

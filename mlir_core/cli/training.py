@@ -10,36 +10,38 @@ from typer import Argument, Option
 from mlir_core import methods, progress
 from mlir_core.cli.options import (
     Backbone,
-    Column,
     Data,
     Device,
     Finetune,
-    Group,
-    Ignore,
     Methods,
-    Missing,
     Out,
+    Overwrite,
     Preset,
     Scheduler,
     Settings,
-    Sheet,
     Steps,
     Targets,
-    Unlabelled,
     listed,
     named_values,
-    origin_of,
+    with_read_options,
 )
-from mlir_core.data import loading
-from mlir_core.experiments import arguments, exports, outputs, predicting, running
+from mlir_core.data import backbones, loading
+from mlir_core.data.domains import Card
+from mlir_core.data.findings import Answer
+from mlir_core.data.names import fold
+from mlir_core.data.options import ReadOptions
+from mlir_core.experiments import arguments, exports, outputs, predicting, records, running
 from mlir_core.experiments.summary import Benchmark
 from mlir_core.results import BESIDE, Results
 
 
+@with_read_options
 def sweep(
+    options: ReadOptions,
     data: Data,
     out: Out,
-    backbone: Backbone = "resnet50",
+    overwrite: Overwrite = False,
+    backbone: Backbone = None,
     target: Targets = None,
     method: Methods = "erm,invariance,bilevel",
     alpha: Annotated[str | None, Option(help="Values of α, separated by commas. Default: 1.")] = None,
@@ -48,37 +50,32 @@ def sweep(
     steps: Steps = None,
     device: Device = None,
     finetune: Finetune = False,
-    domain_column: Column = None,
-    label_column: Column = None,
-    ignore: Ignore = None,
     preset: Preset = "recipe",
     scheduler: Scheduler = None,
     settings: Settings = None,
     fresh: Annotated[bool, Option("--fresh", help="Seeds that no other sweep has, to confirm a finding.")] = False,
     unweighted: Annotated[bool, Option("--unweighted", help="The probe counts rows equally, not classes.")] = False,
-    group_column: Group = None,
-    missing: Missing = None,
-    unlabelled: Unlabelled = None,
-    sheet: Sheet = None,
 ) -> None:
     """Train every combination, and write a row for each run."""
-    origin = origin_of(locals())
     grid: dict[str, Any] = {"alpha": listed(alpha), "gamma": listed(gamma), "steps": steps}
     grid |= {name: listed(values) for name, values in named_values(settings).items()}
-    source, names = _open(origin, out, method, device, scheduler)
+    opened = _open(data, backbone, options, finetune, out, overwrite, device, scheduler)
+    grid |= {"target": _targets(target, opened.card), "method": _methods(method, opened.card), "seeds": seeds}
     how: dict[str, Any] = {"device": device, "scheduler": scheduler, "fresh": fresh, "weighted": not unweighted}
-    results = running.sweep(
-        source, target=listed(target), method=names, seeds=seeds, preset=preset, announce=True, **how, **grid
-    )
-    _write(out, results)
+    results = running.sweep(opened.source, preset=preset, announce=True, **how, **grid)
+    _write(out, results, overwrite)
     if results.runs[0].beside:
-        print(results.table.groupby("method", sort=False)[["target_accuracy", *BESIDE]].mean().round(3).to_string())
+        cells = results.table.groupby(["method", *results.axes], sort=False, dropna=False)
+        print(cells[["target_accuracy", *BESIDE]].mean().round(3).to_string())
 
 
+@with_read_options
 def benchmark(
+    options: ReadOptions,
     data: Data,
     out: Out,
-    backbone: Backbone = "resnet50",
+    overwrite: Overwrite = False,
+    backbone: Backbone = None,
     target: Targets = None,
     method: Methods = "erm,invariance,bilevel",
     draws: Annotated[int, Option(help="Settings tried for each target; the first is the default.")] = 20,
@@ -87,51 +84,41 @@ def benchmark(
     steps: Steps = None,
     device: Device = None,
     finetune: Finetune = False,
-    domain_column: Column = None,
-    label_column: Column = None,
-    ignore: Ignore = None,
     preset: Preset = "recipe",
     scheduler: Scheduler = None,
     settings: Settings = None,
-    group_column: Group = None,
-    missing: Missing = None,
-    unlabelled: Unlabelled = None,
-    sheet: Sheet = None,
 ) -> None:
     """Run DomainBed's random search. Print the summary, and write a row for each method, target and trial."""
-    origin = origin_of(locals())
-    options: dict[str, Any] = {"steps": steps, **named_values(settings)}
-    options |= {"draws": draws, "trials": trials, "preset": preset}
-    source, names = _open(origin, out, method, device, scheduler)
-    options |= {"target": listed(target), "selection": selection, "device": device, "scheduler": scheduler}
-    result = running.benchmark(source, method=names, **options)
-    _write(out, result)
+    chosen: dict[str, Any] = {"steps": steps, **named_values(settings)}
+    opened = _open(data, backbone, options, finetune, out, overwrite, device, scheduler)
+    chosen |= {"draws": draws, "trials": trials, "preset": preset, "selection": selection}
+    chosen |= {"target": _targets(target, opened.card), "method": _methods(method, opened.card)}
+    result = running.benchmark(opened.source, device=device, scheduler=scheduler, **chosen)
+    _write(out, result, overwrite)
     print(result)
 
 
+@with_read_options
 def predict(
+    options: ReadOptions,
     data: Data,
     out: Out,
-    backbone: Backbone = "resnet50",
+    overwrite: Overwrite = False,
+    backbone: Backbone = None,
     target: Annotated[str | None, Option(help="The domains to predict. Default: those with no labels.")] = None,
     method: Annotated[str, Option(help="One method.")] = "bilevel",
     seed: Annotated[int, Option(min=0)] = 0,
     steps: Steps = None,
     device: Device = None,
     finetune: Finetune = False,
-    domain_column: Column = None,
-    label_column: Column = None,
-    ignore: Ignore = None,
-    group_column: Group = None,
-    missing: Missing = None,
-    unlabelled: Unlabelled = None,
-    sheet: Sheet = None,
     settings: Settings = None,
 ) -> None:
     """Train on the other domains, and write each target row's prediction, probabilities and embedding."""
-    source, names = _open(origin_of(locals()), out, method, device, None)
-    chosen: dict[str, Any] = {"steps": steps, "seed": seed, "device": device} | named_values(settings)
-    exports.save(predicting.predict(source, target=listed(target), method=names[0], **chosen), out)
+    chosen: dict[str, Any] = {"steps": steps, "seed": seed} | named_values(settings)
+    opened = _open(data, backbone, options, finetune, out, overwrite, device, None)
+    chosen |= {"target": _targets(target, opened.card), "method": _methods(method, opened.card)}
+    predictions = predicting.predict(opened.source, device=device, **chosen)
+    exports.write(predictions, records.of("predict", opened.origin, opened.card, chosen, []), out, overwrite)
     print(f"Wrote {out}.", file=sys.stderr)
 
 
@@ -145,16 +132,34 @@ def list_methods(name: Annotated[str | None, Argument(help="Show this method's s
 
 
 def _open(
-    origin: loading.Origin, out: Path, method: str, device: str | None, scheduler: str | None
-) -> tuple[Any, list[str]]:
-    """Check what can be checked before any long work; then open the data and show its notes."""
-    outputs.check(out, origin)
-    names = None if method.lower() == "all" else arguments.methods_of(listed(method))
-    data = running.LazyData(origin, device, scheduler)
-    progress.tell(data.card.notes)
-    return data.source, names or methods.networks(data.card)
+    data: str,
+    backbone: str | None,
+    options: ReadOptions,
+    finetune: bool,
+    out: Path,
+    overwrite: bool,
+    device: str | None,
+    scheduler: str | None,
+) -> running.LazyData:
+    """Check the output before any long work; then open the data and show what the checks found."""
+    origin = loading.Origin(data, backbone or backbones.DEFAULT, options, finetune)
+    loading.protect(origin)
+    outputs.check(out.expanduser(), overwrite)
+    opened = running.LazyData(origin, device, scheduler)
+    loading.check_backbone(opened.card, backbone)
+    progress.tell(finding.worded(Answer.as_flag) for finding in opened.card.findings if finding.kind != "answered")
+    return opened
 
 
-def _write(out: Path, result: Results | Benchmark) -> None:
-    exports.save(result, out)
-    print(f"Wrote {out}, and how to make it again in {outputs.record_file(out).name}.", file=sys.stderr)
+def _targets(text: str | None, card: Card) -> list[str] | None:
+    """A domain whose name holds a comma, such as Paris, FR, needs no further quotes if it is the only one."""
+    return [text] if text and fold(text) in map(fold, card.domain_names) else listed(text)
+
+
+def _methods(text: str, card: Card) -> list[str]:
+    return methods.networks(card) if text.lower() == "all" else arguments.methods_of(listed(text))
+
+
+def _write(out: Path, result: Results | Benchmark, overwrite: bool) -> None:
+    exports.save(result, out, overwrite)
+    print(f"Wrote {out}, and how to make it again in {out.name}.json.", file=sys.stderr)

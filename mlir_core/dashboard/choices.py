@@ -8,10 +8,10 @@ from typing import Any
 import streamlit as st
 
 from mlir_core import methods
-from mlir_core.dashboard import saving, url, work
+from mlir_core.dashboard import findings, saving, url, work
 from mlir_core.dashboard.datasets import data_selector, origin_in_url
 from mlir_core.dashboard.lanes import Task
-from mlir_core.data import loading, notes
+from mlir_core.data import loading
 from mlir_core.data.backbones import BACKBONES
 from mlir_core.data.domains import Card
 from mlir_core.data.loading import Origin
@@ -119,14 +119,12 @@ def _targets(card: Card, place: Any) -> list[str]:
     return (scored or names) if target == each else [target]
 
 
-def data_warnings(origin: Origin, card: Card, hide: bool) -> None:
+def data_remarks(origin: Origin, card: Card, hide: bool) -> None:
     """What the checks found in a user's own data stands above every page."""
-    found = [] if origin.name else notes.for_a_page(card, hide)
-    if found:
-        count = f"{len(found)} warning{'s' * (len(found) > 1)}"
-        with st.expander(f"{count} about these data. More → Data has the controls.", icon=":material/warning:"):
-            for note in found:
-                st.markdown(markdown_text(note))
+    if remarks := [] if origin.name else findings.remarks(card, hide):
+        count = "1 note" if len(remarks) == 1 else f"{len(remarks)} notes"
+        with st.expander(f"{count} on how these data were read", icon=":material/info:"):
+            findings.tell(remarks)
 
 
 def sidebar() -> Choices:
@@ -148,6 +146,7 @@ def sidebar() -> Choices:
                 help=GLOSSARY["backbone"],
             )
     card = card or work.card(origin)
+    findings.require_answers(card)
     with st.sidebar:
         left, right = st.columns([5, 3], gap="xsmall")
         targets = _targets(card, left)
@@ -162,7 +161,7 @@ def sidebar() -> Choices:
             gamma = url.stepped("γ", "gamma", planning.FACTORS, 1.0, help=GLOSSARY["γ"])
         hide = hide_switch()
     require(chosen)
-    data_warnings(origin, card, hide)
+    data_remarks(origin, card, hide)
     work.expect(origin, (spec for _, spec in planning.sweep(card, target=targets[-1], method="erm", seeds=seeds)))
     return Choices(origin, card, targets, seeds, chosen, alpha, gamma, hide)
 

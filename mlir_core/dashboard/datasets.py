@@ -6,7 +6,6 @@ import re
 import shutil
 import uuid
 from contextlib import suppress
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -14,16 +13,15 @@ import streamlit as st
 
 from mlir_core import store
 from mlir_core.dashboard import url, work
-from mlir_core.data import archives, builtin, catalog, loading
-from mlir_core.data.backbones import BACKBONES
+from mlir_core.data import builtin, catalog, loading
+from mlir_core.data.backbones import BACKBONES, DEFAULT
+from mlir_core.data.findings import Answer
 from mlir_core.data.loading import Origin
-from mlir_core.data.readers import Options
+from mlir_core.data.options import LIST_OPTIONS, OPTIONS, ReadOptions
 from mlir_core.errors import CacheError, InputError
 
 UPLOAD = "upload:"
-CLASS_UNPACKED = 2**29  # bytes
-READING = [item.name for item in fields(Options)]  # in the URL, a list has a line for each value
-TIED_TO_DATA = [*READING, "target", "point", "methods", "tuned", "panel", "x", "y", "model_on"]
+TIED_TO_DATA = [*OPTIONS, "target", "point", "methods", "tuned", "panel", "x", "y", "model_on"]
 
 
 def _uploads_folder() -> Path:
@@ -43,33 +41,40 @@ def keep_upload(name: str, content: Any) -> str:
     file = _uploads_folder() / uuid.uuid4().hex / re.sub(r"[^\w .-]", "_", name)[-100:].lstrip(".")
     try:
         with store.atomically(file) as scratch:
+            (file.parent / store.MARKER).touch()
             scratch.write_bytes(content)
-        if work.classroom() and file.suffix.lower() in (".zip", ".npz", ".xlsx"):
-            archives.check_zip(file, CLASS_UNPACKED)
-    except (OSError, InputError) as error:
+    except OSError as error:
         shutil.rmtree(file.parent, ignore_errors=True)
-        cause = f"The upload cannot be saved: {error.strerror}." if isinstance(error, OSError) else error
-        raise InputError(f"{cause} Try a smaller part of the data. {work.AT_HOME * work.classroom()}") from error
+        raise InputError(f"The upload cannot be saved: {error.strerror}. Try a smaller part of the data.") from error
     return f"{UPLOAD}{file.parent.name}/{file.name}"
 
 
+def discard_upload(name: str) -> None:
+    """Delete a file that this viewer has just uploaded, and take it off the list."""
+    shutil.rmtree((_uploads_folder() / name.removeprefix(UPLOAD)).parent, ignore_errors=True)
+    st.session_state["uploads"] = {key: kept for key, kept in st.session_state["uploads"].items() if kept != name}
+    st.session_state.get("opened", {}).pop(name, None)
+
+
 def lines(name: str) -> list[str]:
+    """In the URL, a list of a reading option has a line for each value."""
     return list(filter(None, url.get(name).split("\n")))
 
 
-def choose(**reading: str | None) -> None:
-    """Change how the present data are read. The change is kept with them."""
-    url.put(**reading, target=None, point=None)
-    _keep({name: url.get(name) for name in READING if url.get(name)})
-
-
-def _keep(reading: dict[str, str]) -> None:
-    """A shared server keeps a viewer's choices to that viewer."""
+def choose(**changes: str | None) -> None:
+    """Change how the present data are read. The change is kept with them; on a shared server, for this viewer."""
+    url.put(**changes, target=None, point=None)
     data = url.get("data")
-    st.session_state.setdefault("reading", {})[data] = reading
+    chosen = {name: value for name, value in (_kept() | changes).items() if value}
+    st.session_state.setdefault("reading", {})[data] = chosen
     if not work.classroom():
         with suppress(CacheError):
-            store.write("reading-choices", store.digest(data), store.Entry(reading))
+            store.write("reading-choices", store.digest(data), store.Entry(chosen))
+
+
+def answer(given: Answer) -> None:
+    earlier = lines(given.option) if given.option in LIST_OPTIONS and given.option != "sheet" else []
+    choose(**{given.option: "\n".join(dict.fromkeys([*earlier, *given.values]))})
 
 
 def _kept() -> dict[str, str]:
@@ -79,18 +84,14 @@ def _kept() -> dict[str, str]:
 
 
 def _recall() -> None:
-    """A link's own choices hold. If it has none, those that were last made for these data do."""
-    given = {name: url.get(name) for name in READING if url.get(name)}
-    if not given:
-        url.put(**_kept())
-    elif given != _kept():
-        _keep(given)
+    """The choices that were last made for these data hold, but for those that a link gives. A link stores nothing."""
+    url.put(**{name: value for name, value in _kept().items() if name in OPTIONS and not url.get(name)})
 
 
 def origin_in_url() -> Origin:
     """The data that the URL names. In a classroom that is a named set, or this viewer's own upload."""
     data = url.get("data") or "moons"
-    backbone = url.get("backbone") or "resnet50"
+    backbone = url.get("backbone") or DEFAULT
     if data.startswith(UPLOAD):
         if data not in uploads():
             raise InputError(
@@ -108,8 +109,8 @@ def origin_in_url() -> Origin:
             f"This shared server offers these backbones: {', '.join(BACKBONES)}. Reload to choose one. {work.AT_HOME}"
         )
     _recall()
-    reading: dict[str, Any] = {name: url.get(name) or None if "column" in name else lines(name) for name in READING}
-    return Origin(data, backbone, **reading)
+    options = {name: lines(name) if name in LIST_OPTIONS else url.get(name) for name in OPTIONS}
+    return Origin(data, backbone, ReadOptions.of(options))
 
 
 def data_title(name: str) -> str:
@@ -131,7 +132,7 @@ def data_selector() -> None:
     opened = st.session_state.setdefault("opened", {})  # so that a path can be gone back to
     opened[current] = True
     options = list(dict.fromkeys([*loading.BUILT_IN, *here, *uploads(), *opened]))
-    about = builtin.ABOUT.get(current, "") + (catalog.SHIPPED[current].about if current in catalog.SHIPPED else "")
+    about = builtin.ABOUT.get(current, "") + (catalog.SMALL[current].about if current in catalog.SMALL else "")
     about += " Your own data come in through More → Data."
     titles = _titles(options)
     url.bind(

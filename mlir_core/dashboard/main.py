@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import threading
 from collections.abc import Callable
 from importlib import import_module
@@ -10,12 +11,12 @@ from typing import Any
 import streamlit as st
 
 from mlir_core import store
-from mlir_core.dashboard import browser, saving, url, work
+from mlir_core.dashboard import browser, saving, server, url, work
 from mlir_core.dashboard.scheduler import WARM_UP
-from mlir_core.data import notes
 from mlir_core.errors import InputError
 from mlir_core.experiments.exports import markdown_text
 
+FLAG = re.compile(r" \(--[a-z-]+\)")  # in a message; a page has a box in its place
 PAGES = {
     "": {"playground": "Playground", "compare": "Compare", "sweep": "Sweep", "features": "Features"},
     "More": {
@@ -38,6 +39,7 @@ def page(name: str) -> Any:
 
 
 def main() -> None:
+    server.apply_rules()
     st.set_page_config(page_title="mlir-dg", layout="wide", initial_sidebar_state=280)
     current = st.navigation({section: list(map(page, names)) for section, names in PAGES.items()}, position="top")
     browser.set_up(current.url_path)
@@ -68,7 +70,7 @@ def serve(draw: Callable[[], None], path: str = "") -> None:
     try:
         draw()
     except InputError as error:
-        st.error(markdown_text(notes.OPTION.sub("", str(error))))
+        st.error(markdown_text(FLAG.sub("", str(error))))
     if credit := st.session_state.pop("credit", ""):
         st.sidebar.caption(markdown_text(credit))
     work.end()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import uuid
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -15,6 +14,7 @@ from mlir_core.dashboard.scheduler import BATCH, Scheduler
 from mlir_core.data import loading
 from mlir_core.data.catalog import PublicSet
 from mlir_core.data.domains import Card
+from mlir_core.data.limits import classroom
 from mlir_core.data.loading import Origin
 from mlir_core.experiments import analyses, lookup, reading_time, training_time
 from mlir_core.experiments.analyses import Analysis
@@ -24,10 +24,6 @@ from mlir_core.results import Spec
 CLASS_RUNS = 300  # a classroom's caps on one request
 CLASS_SECONDS = 600
 AT_HOME = "mlir-dg on your own computer has no such limit."
-
-
-def classroom() -> bool:
-    return os.environ.get("MLIR_CLASSROOM") == "1"
 
 
 @st.cache_resource(on_release=Scheduler.close, show_spinner=False)

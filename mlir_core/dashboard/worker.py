@@ -15,6 +15,7 @@ from typing import Any
 from mlir_core import progress, store
 from mlir_core.data import downloads, loading
 from mlir_core.data.domains import Domains
+from mlir_core.data.findings import QuestionError
 from mlir_core.errors import InputError
 from mlir_core.experiments import computing, planning
 from mlir_core.experiments.analyses import Analysis
@@ -28,12 +29,12 @@ class Stopped(BaseException):
     """No one wants the batch any more. Like KeyboardInterrupt, it passes through the handlers of errors."""
 
 
-def perform(tasks: list[dict[str, Any]], recent: Any = None) -> None:
-    """All tasks of a batch have the same action and analysis. `recent` is not used."""
+def perform(tasks: list[dict[str, Any]]) -> None:
+    """All tasks of a batch have the same action and analysis."""
     action = tasks[0]["action"]
     analysis = tasks[0]["analysis"]
     if action in ("download", "load", "extract"):
-        _fetch(action, loading.Origin(**tasks[0]["origin"]))
+        _fetch(action, loading.Origin.from_dict(tasks[0]["origin"]))
         return
     jobs = [(_open(task), Spec(**task["spec"])) for task in tasks]
     jobs = [(data, spec) for data, spec in jobs if data.card.fingerprint == spec.data]  # or the page will ask afresh
@@ -50,14 +51,19 @@ def _fetch(action: str, origin: loading.Origin) -> None:
     if action == "download":
         downloads.download(origin.data)
         return
-    data = loading.open_origin(origin)
+    try:
+        data = loading.open_origin(origin)
+    except QuestionError:
+        if loading.describe(origin):  # the page will ask the questions on its card
+            return
+        raise
     opened.get([origin.key, data.card.fingerprint], lambda: data)
     if not (loading.at_hand(origin) and loading.describe(origin)):
         loading.remember(origin, data)  # it failed quietly before; this time the cause is reported
 
 
 def _open(task: dict[str, Any]) -> Domains:
-    origin = loading.Origin(**task["origin"])
+    origin = loading.Origin.from_dict(task["origin"])
     data = opened.get([origin.key, task["spec"]["data"]]) or loading.open_origin(origin)
     return opened.get([origin.key, data.card.fingerprint], lambda: data)
 

@@ -12,26 +12,24 @@ from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
 from mlir_core import store
-from mlir_core.errors import InputError
+from mlir_core.data import limits
+from mlir_core.errors import InputError, UnreadableError
 
-MAX_UNPACKED = 20 * 2**30
-MAX_FILES = 1_000_000
 DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
 
 
-def check_zip(file: Path, most: int = MAX_UNPACKED) -> None:
+def check_zip(file: Path, limit: str = "bytes when unpacked") -> None:
     """Refuse an archive that is too large, from its index alone. Reading never yields more than the index states."""
     try:
         with zipfile.ZipFile(file) as archive:
             members = archive.infolist()
     except DAMAGED as error:
-        raise InputError(f"{file.name} is damaged, or is not really a {file.suffix} file.") from error
-    size = sum(member.file_size for member in members)
-    if size > most or len(members) > MAX_FILES:
-        raise InputError(
-            f"{file.name} unpacks to {size / 2**30:.1f} GB in {len(members):,} files; "
-            f"the limits are {most / 2**30:g} GB and {MAX_FILES:,} files."
-        )
+        cause = f"is damaged, or is not really a {file.suffix} file" if file.stat().st_size else "is empty"
+        raise UnreadableError(f"{file.name} {cause}. Save or export it again.") from error
+    if any(member.flag_bits & 1 for member in members):
+        raise UnreadableError(f"{file.name} is protected by a password. Save a copy without one.")
+    limits.check(file.name, len(members), "files")
+    limits.check(file.name, sum(member.file_size for member in members), limit)
 
 
 @contextmanager
@@ -61,7 +59,7 @@ def unpack(file: Path) -> Path:
                     name = name if member.flag_bits & 0x800 else name.encode("cp437").decode("utf-8")
                 target = scratch.joinpath(*PurePosixPath(name).parts)
                 if not target.resolve().is_relative_to(scratch.resolve()):
-                    raise InputError(
+                    raise UnreadableError(
                         f"{file.name} is refused: its entry '{member.filename}' points outside its folder."
                     )
                 if not name.endswith("/"):
@@ -70,7 +68,7 @@ def unpack(file: Path) -> Path:
                         with archive.open(member) as source, target.open("wb") as copy:
                             shutil.copyfileobj(source, copy)
                     except DAMAGED as error:
-                        raise InputError(f"{file.name}: '{name}' cannot be unpacked: {error}") from error
+                        raise UnreadableError(f"{file.name}: '{name}' cannot be unpacked: {error}") from error
     with suppress(OSError):
         (folder / store.MARKER).touch()
     return folder

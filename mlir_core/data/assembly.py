@@ -9,20 +9,20 @@ from typing import Any
 import numpy as np
 
 from mlir_core import store
-from mlir_core.data import label_checks
+from mlir_core.data import label_checks, limits
 from mlir_core.data.domains import MAX_CLASSES, NO_LABEL, Card, Domains
+from mlir_core.data.findings import Finding, fact
 from mlir_core.data.names import fold, index_names, listing
 from mlir_core.errors import InputError
 
 TABLE_VERSION = 2  # of what preprocessing does to a table. It is part of a table's fingerprint.
 MAX_DOMAINS = 100
 MAX_CONTESTS = 200_000  # the adversaries' work grows with this
-MAX_COLUMNS = 100_000
 ROW_DETAILS = ["paths", "root", "schema", "image_shape", "row_names"]  # what `assemble` keeps off the card
 
 
-def usable_rows(labels: Any, domains: Any, row_names: Any) -> tuple[np.ndarray, list[str]]:
-    """The rows to keep, and a note of the others. A row with no label is kept if all of its domain has none."""
+def usable_rows(labels: Any, domains: Any, row_names: Any) -> tuple[np.ndarray, list[Finding]]:
+    """The rows to keep, and a finding of the others. A row with no label is kept if all of its domain has none."""
     labelled = np.asarray(labels) != ""
     codes = index_names(domains)[0]
     kept = (np.asarray(domains) != "") & (labelled | ~np.isin(codes, codes[labelled]))
@@ -30,7 +30,7 @@ def usable_rows(labels: Any, domains: Any, row_names: Any) -> tuple[np.ndarray, 
     note = (
         f"Skipped {len(skipped):,} rows with no domain or no label: rows {listing(skipped)}. Fill them in to use them."
     )
-    return kept, [note] * bool(skipped)
+    return kept, [fact(note)] if skipped else []
 
 
 def assemble(
@@ -41,7 +41,7 @@ def assemble(
     *,
     kind: str = "features",
     content: Any = None,
-    notes: Sequence[str] = (),
+    findings: Sequence[Finding] = (),
     min_domains: int = 3,
     groups: Sequence[Any] | np.ndarray | None = None,
     **details: Any,
@@ -56,12 +56,12 @@ def assemble(
         )
     y, class_names, merged_classes = _classes(np.asarray(labels))
     d, domain_names, merged_domains = index_names(domains)
-    label = next((f"column '{key}'" for key, role in details.get("roles", {}).items() if role == "label"), "the label")
+    label = next((key for key, role in details.get("roles", {}).items() if role == "label"), "label")
     _check_count(name, "domains", domain_names, min_domains, MAX_DOMAINS)
     _check_classes(name, class_names, y, len(domain_names), label)
     if content is None:
         values = getattr(features, "compact", features)
-        _check_features(name, values, allow_missing=kind == "table")
+        check_features(name, values, allow_missing=kind == "table")
         content = [_hash(values), features.shape]
     counts = np.zeros((len(domain_names), len(class_names)), int)
     np.add.at(counts, (d[y >= 0], y[y >= 0]), 1)
@@ -69,7 +69,8 @@ def assemble(
     marks = [list(map(fold, entry)) for entry in rows.get("schema", [])]  # a saved model goes by these names
     if groups is not None:
         rows["groups"] = _subjects(name, groups, len(y))
-        marks.append([_hash(rows["groups"])])
+        shared = np.unique(np.stack([rows["groups"], d]), axis=1).shape[1] > len(np.unique(rows["groups"]))
+        marks.append([_hash(rows["groups"])] + (["shared subjects are withheld"] if shared else []))
     versioned_kind = f"table {TABLE_VERSION}" if kind == "table" else kind
     names = [fold(one) for one in domain_names + class_names]
     fingerprint = store.digest(versioned_kind, content, _hash(np.stack([y, d])), names, *marks)
@@ -79,8 +80,9 @@ def assemble(
     if np.isin(d[y < 0], card.labelled).any():
         raise InputError(f"{name}: a domain has labels for only some of its rows. Give all of them one, or none.")
     merges = [f"Read as one name: {names}. Rename them if they differ." for names in merged_domains]
-    merges += [f"Read as one class in {label}: {names}. Rename them if they differ." for names in merged_classes]
-    return Domains(card, features, y, d, **rows).noting([*notes, *merges, *label_checks.warnings(card, label)])
+    merges += [f"Read as one class in '{label}': {names}. Rename them if they differ." for names in merged_classes]
+    merged = [Finding("assumption", text) for text in merges]
+    return Domains(card, features, y, d, **rows).noting([*findings, *merged, *label_checks.examine(card)])
 
 
 def _check_classes(name: str, classes: list[str], y: np.ndarray, domains: int, label: str) -> None:
@@ -119,12 +121,13 @@ def _check_count(name: str, what: str, names: list[str], least: int, most: int) 
         raise InputError(f"{name} has {len(names):,} {what} ({listing(names)}); the limit is {most:,}.")
 
 
-def _check_features(name: str, features: np.ndarray, allow_missing: bool) -> None:
-    if features.ndim != 2 or features.dtype.kind not in "fiub" or not 0 < features.shape[1] <= MAX_COLUMNS:
+def check_features(name: str, features: np.ndarray, allow_missing: bool) -> None:
+    if features.ndim != 2 or features.dtype.kind not in "fiub" or not features.size:
         raise InputError(
-            f"{name}: features must be numbers, as rows × columns, with 1 to {MAX_COLUMNS:,} columns. "
+            f"{name}: features must be numbers, as rows × columns. "
             f"These have shape {features.shape} and type {features.dtype}."
         )
+    limits.check(name, features.shape[1], "columns")
     for start in range(0, len(features), 8192):
         with np.errstate(over="ignore"):
             block = features[start : start + 8192].astype(np.float32)

@@ -15,7 +15,7 @@ from mlir_core import devices, progress, store
 from mlir_core.data import pixels
 from mlir_core.data.domains import Card, Domains
 from mlir_core.data.images import Album
-from mlir_core.data.networks import Pretrained
+from mlir_core.data.networks import Pretrained, revision
 from mlir_core.lazy import torch
 
 BACKBONES = {
@@ -23,6 +23,7 @@ BACKBONES = {
     "resnet50": "timm/resnet50.a1_in1k",
     "dinov2-small": "facebook/dinov2-small",
 }
+DEFAULT = "resnet50"
 # The two recipes for features, as the cache knows them. The three named backbones use the first, as DomainBed does.
 SQUARE_RESIZE = "bilinear to 224 × 224, the model's mean and deviation, v1"
 OWN_PROCESSOR = "the model's own processor and pooled output, v1"
@@ -50,9 +51,10 @@ def weight_files(backbone: str) -> list[Path]:
     """A backbone's weights, if they are on this computer: in its own folder, or fetched from the hub before."""
     from huggingface_hub import try_to_load_from_cache
 
-    folder = Path(hub_name(backbone))
+    name = hub_name(backbone)
+    folder = Path(name)
     with suppress(ValueError):  # it is not a name on the hub
-        if isinstance(fetched := try_to_load_from_cache(hub_name(backbone), "config.json"), str):
+        if isinstance(fetched := try_to_load_from_cache(name, "config.json", revision=revision(name)), str):
             folder = Path(fetched).parent
     return list(folder.glob("*.safetensors"))
 

@@ -10,6 +10,11 @@ from pathlib import Path
 from mlir_core import store
 
 
+def data_folder() -> Path:
+    """Where downloaded data sets are kept."""
+    return Path(os.environ.get("MLIR_DATA") or store.folder() / "datasets").expanduser()
+
+
 @dataclass(frozen=True)
 class PublicSet:
     name: str
@@ -26,7 +31,7 @@ class PublicSet:
     @property
     def folder(self) -> Path:
         """Its folder under MLIR_DATA, in our spelling or DomainBed's (office_home). It may not exist."""
-        root = Path(os.environ.get("MLIR_DATA") or store.folder() / "datasets").expanduser()
+        root = data_folder()
         return next((child for child in sorted(root.glob("*/")) if _plain(child.name) == self.name), root / self.name)
 
     @property
@@ -121,39 +126,53 @@ PUBLIC = {
 
 
 @dataclass(frozen=True)
-class Shipped:
-    """A real data set that is built in."""
+class SmallSet:
+    """A real data set that is downloaded from its publisher at first use. The gallery has its results."""
 
     about: str
     credit: str
     terms: str
+    source: str  # the name by which it is downloaded
+    path: str  # of its file, in the folder of data sets
+
+    @property
+    def file(self) -> Path:
+        """It is looked for under MLIR_DATA first, and then in the cache. It may not exist."""
+        places = [data_folder() / self.path, store.folder() / "datasets" / self.path]
+        return next((file for file in places if file.is_file()), places[0])
 
 
 MNIST = "MNIST: LeCun, Cortes and Burges"
-SHIPPED = {
-    "rotated-mnist": Shipped(
+SMALL = {
+    "rotated-mnist": SmallSet(
         "Handwritten digits, turned by 0° to 75° in six domains.",
         f"{MNIST}. Rotated MNIST: Ghifary et al. 2015",
         "CC BY-SA 3.0.",
+        "mnist",
+        "mnist/digits.npz",
     ),
-    "colored-mnist": Shipped(
+    "colored-mnist": SmallSet(
         "Is the digit below 5? A quarter of the labels are wrong, and the colour agrees with the label 80%, 90% and, "
         "in the reversed domain, 10% of the time.",
         f"{MNIST}. Colored MNIST: Arjovsky et al. 2019",
         "CC BY-SA 3.0.",
+        "mnist",
+        "mnist/digits.npz",
     ),
-    "heart": Shipped(
+    "heart": SmallSet(
         "Heart disease in 920 patients of four hospitals.",
         "Janosi, Steinbrunn, Pfisterer and Detrano; UCI, doi:10.24432/C52P4X",
         "CC BY 4.0.",
+        "heart",
+        "heart-disease/heart.csv",
     ),
 }
 
 
 def credit(name: str | None) -> str:
     """Whose a named set is, and on what terms; nothing for a generated set or a user's own."""
-    found = SHIPPED.get(name or "") or PUBLIC.get(name or "")
-    return f"{found.credit}. {found.terms}" if found else ""
+    known = SMALL.get(name or "") or PUBLIC.get(name or "")
+    return f"{known.credit}. {known.terms}" if known else ""
 
 
 def _plain(name: str) -> str:

@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from mlir_core.data.names import meaning
+from mlir_core.data.findings import Answer, Finding, fact, leave_out
+from mlir_core.data.names import are_genotypes, meaning, shortened
 from mlir_core.errors import InputError
 from mlir_core.lazy import pd
 
@@ -27,6 +28,7 @@ NUMBER = re.compile(f"{POINT}|{COMMA}")
 CURRENCY = re.compile(r"[$€£]")
 NEGATIVE = re.compile(r"[–—‐] ?(.+)|\((.+)\)|(.+)-")  # with a dash, or as accountants write it
 DECORATED = re.compile(r"[<>≤≥~≈=]* ?-?\d[\d.,]* ?[^\W\d]*[/*+]?[^\W\d]*")  # such as <0.5, or 12 mg/dl
+MOST_STRAYS = 20  # different words in a column of numbers; with more, it is a column of text
 GROUPING = re.compile(r"(?<=\d)[ '’](?=\d{3})")
 
 
@@ -38,16 +40,19 @@ class Words:
     places: np.ndarray  # [rows]
 
     @classmethod
-    def of(cls, cells: Any, codes: Sequence[str] = ()) -> Words:
-        """`codes` are further values that mean "missing"."""
+    def of(cls, cells: Any, codes: Sequence[str] = (), keep_case: bool = False) -> Words:
+        """`codes` are further values that mean "missing". Letter case is dropped, unless it is the meaning."""
         try:
             places, distinct = pd.factorize(cells, use_na_sentinel=False)
         except TypeError:  # such as lists
             places, distinct = pd.factorize(np.array(list(map(str, cells))))
         absent = {*MISSING, "<na>", "nat"}
-        cleaned = [_cleaned(str(value)) for value in distinct.tolist()]
+        cleaned = ["" if value is None else _cleaned(str(value)) for value in distinct.tolist()]
         if coded := set(map(meaning, codes)):
             absent |= {value for value in cleaned if meaning(value) in coded}
+        spellings = [None if value in absent else str(cell).strip() for cell, value in zip(distinct, cleaned)]
+        if keep_case or are_genotypes(filter(None, spellings)):
+            return cls(spellings, places)
         return cls([None if value in absent else value for value in cleaned], places)
 
     @property
@@ -67,8 +72,11 @@ class Words:
         found = len(alike) > max(20, 0.8 * len(sample))
         return next((value for value in alike if not NUMBER.fullmatch(value)), "") if found else ""
 
-    def first_row(self, value: str) -> int:
-        return int(np.argmax(self.places == self.values.index(value)))
+    @property
+    def codes(self) -> np.ndarray:
+        """[rows]: a number for each value, and NaN where it is missing."""
+        codes = pd.factorize(np.array(self.values, object))[0]
+        return np.where(codes < 0, np.nan, codes)[self.places]
 
 
 @lru_cache(2**16)
@@ -81,6 +89,14 @@ def _digits(value: str) -> str:
     bare = CURRENCY.sub("", GROUPING.sub("", value)).strip("% '")
     negative = NEGATIVE.fullmatch(bare)
     return f"-{negative[negative.lastindex or 0]}" if negative else bare
+
+
+def is_number(cell: str) -> bool:
+    return bool(NUMBER.fullmatch(_digits(_cleaned(cell))))
+
+
+def is_missing(cell: object) -> bool:
+    return cell is None or _cleaned(str(cell)) in (*MISSING, "<na>", "nat")
 
 
 def plain_numbers(cells: Any) -> np.ndarray | None:
@@ -117,54 +133,67 @@ def _cast(text: Any) -> Any:
 def _usual_gaps() -> Any:
     import pyarrow as arrow
 
-    return arrow.array([*MISSING, *map(str.upper, MISSING)], arrow.large_string())
+    gaps = [gap for gap in MISSING if gap not in SPREADSHEET_ERRORS]  # those are to be reported
+    return arrow.array([*gaps, *map(str.upper, gaps)], arrow.large_string())
 
 
 def read(
-    frame: pd.DataFrame, name: str, codes: dict[str, list[str]], as_text: Sequence[str] = ()
-) -> dict[str, np.ndarray | Words]:
-    """Each column as numbers or else as words. Whether the decimal mark is a point or a comma is read off the table."""
+    frame: pd.DataFrame, name: str, codes: dict[str, list[str]], as_text: Sequence[str] = (), decimal: str | None = None
+) -> tuple[dict[str, np.ndarray | Words], list[Finding]]:
+    """Each column as numbers or else as words. The decimal mark is read off the table, or else is `decimal`."""
     cells = {key: column.array for key, column in frame.items()}
-    typed_out = {key for key, own in cells.items() if own.dtype.kind not in "fiub"}
     columns: dict[str, np.ndarray | Words] = {}
-    for key, own in cells.items():
-        numbers = None if key in as_text or key in codes else plain_numbers(own)
-        columns[key] = Words.of(own, codes.get(key, ())) if numbers is None else numbers
-    written = {key: own for key, own in columns.items() if isinstance(own, Words) and key not in as_text}
-    written = {key: words for key, words in written.items() if _hold_numbers(words, name, key, frame)}
-    if any("," in value for words in written.values() for value in words.present):  # then 1.234 may be a thousand
-        plain = [key for key, own in columns.items() if not isinstance(own, Words) and key in typed_out]
-        written |= {key: Words.of(cells[key]) for key in plain}
+    for key, column in cells.items():
+        numbers = None if key in as_text or key in codes else plain_numbers(column)
+        columns[key] = Words.of(column, codes.get(key, ())) if numbers is None else numbers
+    typed_out = {key for key, column in cells.items() if column.dtype.kind not in "fiub"}
+    plain = {key: column for key, column in columns.items() if not isinstance(column, Words) and key in typed_out}
+
+    findings = []
+    written = {}  # columns of numbers in any notation
+    for key, words in columns.items():
+        if isinstance(words, Words) and key not in as_text and (strays := _stray_words(words)) is not None:
+            written[key] = Words([None if value in strays else value for value in words.values], words.places)
+            findings += [_ask_about_strays(frame[key], words, strays)] if strays else []
+    has_commas = any("," in value for words in written.values() for value in words.present)
+    for key, numbers in plain.items():
+        if has_commas or decimal == "comma" or _may_group_thousands(numbers):
+            written[key] = Words.of(cells[key])
     marks = {key: _decimal_mark(words, name, key) for key, words in written.items()}
     shown = set(marks.values()) - {""}
-    usual = shown.pop() if len(shown) == 1 else ""
+    usual = {"point": ".", "comma": ",", None: shown.pop() if len(shown) == 1 else ""}[decimal]
     for key, words in written.items():
         mark = marks[key] or (usual if key in typed_out else ".")
-        columns[key] = _parsed(words, mark, name, key, frame.index)
-    return columns
+        columns[key] = _parsed(words, mark)
+        if not marks[key] and key in typed_out and not decimal:
+            findings += _ask_about_the_mark(key, words, columns[key], usual)
+    return columns, findings + _spreadsheet_errors(cells, [key for key in typed_out if key not in plain])
 
 
-def _hold_numbers(words: Words, name: str, key: str, frame: pd.DataFrame) -> bool:
-    """Whether a column is one of numbers. A stray word among them is an error."""
-    odd = np.array([value is not None and not NUMBER.fullmatch(_digits(value)) for value in words.values])
+def _stray_words(words: Words) -> list[str] | None:
+    """The words in a column of numbers. None if it is a column of text."""
+    odd = np.array([value is not None and not NUMBER.fullmatch(_digits(value)) for value in words.values], bool)
     if not odd.any():
-        return True
+        return []
     counts = np.bincount(words.places) * [value is not None for value in words.values]
     grades = len(words.present) <= 12 and counts[odd].min() > 1  # such as 0, 1, 2, 3+
-    if grades or counts[odd].sum() > 0.2 * counts.sum() and not _mostly_gaps(words, odd):
-        return False
-    row = int(odd[words.places].argmax())
-    cell = str(frame[key].iloc[row]).strip()
-    what = "infinite" if "inf" in cell.lower() else "not a number"
-    raise InputError(
-        f"{name}: '{cell}' in row {frame.index[row]} is {what}, unlike the rest of column '{key}'. "
-        "Correct it, or mark that value as missing (--missing)."
+    mostly_gaps = odd.sum() <= 2 and len(words.present) > 20  # many numbers, beside a word such as "not done"
+    if grades or odd.sum() > MOST_STRAYS or (counts[odd].sum() > 0.2 * counts.sum() and not mostly_gaps):
+        return None
+    return list(dict.fromkeys(str(value) for value, is_odd in zip(words.values, odd) if is_odd))
+
+
+def _ask_about_strays(cells: pd.Series, words: Words, strays: list[str]) -> Finding:
+    key = str(cells.name)
+    row = int(np.argmax(words.places == words.values.index(strays[0])))
+    what = "infinite" if strays[0].lstrip("+-") in ("inf", "infinity") else "not a number"
+    others = f", nor are {len(strays) - 1} other values" if strays[1:] else ""
+    text = (
+        f"'{shortened(str(cells.iloc[row]).strip(), 60)}' in row {cells.index[row]} is {what}{others}, unlike the rest "
+        f"of column '{key}'. Does that mean a missing value? If not, correct it in the file."
     )
-
-
-def _mostly_gaps(words: Words, odd: np.ndarray) -> bool:
-    """Many different numbers beside one or two words, such as "not done": the words stand for gaps."""
-    return odd.sum() <= 2 and len(words.present) > 20
+    answers = [Answer("It is missing", "missing", [f"{key}={stray}" for stray in strays]), leave_out(key)]
+    return Finding("question", text, [key], answers)
 
 
 def _decimal_mark(words: Words, name: str, key: str) -> str:
@@ -173,16 +202,40 @@ def _decimal_mark(words: Words, name: str, key: str) -> str:
     with_comma = next((value for value in digits if not re.fullmatch(POINT, value)), "")
     with_point = next((value for value in digits if not re.fullmatch(COMMA, value)), "")
     if with_comma and with_point:
-        raise InputError(f"{name}: column '{key}' mixes {with_comma} and {with_point}.")
+        raise InputError(f"{name}: column '{key}' mixes {with_comma} and {with_point}. Keep to one decimal mark.")
     return "," if with_comma else "." if with_point else ""
 
 
-def _parsed(words: Words, mark: str, name: str, key: str, rows: pd.Index) -> np.ndarray:
-    if not mark and (unsure := next((value for value in words.present if "," in value), "")):
-        raise InputError(
-            f"{name}: in '{unsure}' (row {rows[words.first_row(unsure)]}, column '{key}') the comma could be a decimal "
-            "mark or could group thousands. Save the numbers with decimal points and no grouping."
-        )
+def _may_group_thousands(numbers: np.ndarray) -> bool:
+    """Whether whole numbers in the hundreds stand beside smaller fractions, as 913 does beside 1.496."""
+    sizes = np.abs(numbers[~np.isnan(numbers)])
+    whole = sizes % 1 == 0
+    return bool(not whole.all() and 100 <= sizes[whole].max(initial=0) < 1000)
+
+
+def _ask_about_the_mark(key: str, words: Words, numbers: Any, usual: str) -> list[Finding]:
+    """For a column that suits either mark. `usual` is the one that the other columns show, if any."""
+    if not usual and (unsure := [value for value in words.present if "," in value]):
+        sign = "comma"
+    elif usual != "," and _may_group_thousands(numbers) and (unsure := [v for v in words.present if "." in v]):
+        sign = "point"
+    else:
+        return []
+    other = "point" if sign == "comma" else "comma"
+    text = f"In '{unsure[0]}' in column '{key}', the {sign} could be a decimal mark or could group thousands. Which?"
+    answers = [Answer("It groups thousands", "decimal", [other]), Answer("It is a decimal mark", "decimal", [sign])]
+    return [Finding("question", text, [key], answers)]
+
+
+def _parsed(words: Words, mark: str) -> np.ndarray:
     grouping = "." if mark == "," else ","
     plain = [_digits(value or "nan").replace(grouping, "").replace(",", ".") for value in words.values]
     return np.array(plain, float)[words.places]
+
+
+def _spreadsheet_errors(cells: dict[str, Any], keys: list[str]) -> list[Finding]:
+    return [
+        fact(f"Column '{key}' holds errors such as #DIV/0!, which are read as missing. Check its formula.", [key])
+        for key in sorted(keys)
+        if any(str(cell).strip().lower() in SPREADSHEET_ERRORS for cell in cells[key].unique())
+    ]

@@ -1,132 +1,196 @@
-"""Warnings about a table's columns: identifiers, subjects, codes for "missing", and columns that leak the label."""
+"""What each of a table's columns is: a quantity, categories, an identifier, or a leak of the label."""
 
 from __future__ import annotations
 
 import re
+from dataclasses import dataclass
 
 import numpy as np
 
-from mlir_core.data.encoding import Columns
-from mlir_core.data.names import quoted
+from mlir_core.data import cells, encoding, sentinels, site_checks, subjects, tables
+from mlir_core.data.cells import Words
+from mlir_core.data.findings import Finding, keep, leave_out
+from mlir_core.data.names import index_names
+from mlir_core.data.roles import Table
+from mlir_core.errors import InputError
+from mlir_core.lazy import pd
 
-SUBJECT = re.compile(
-    r"(patient|pat|pt|subject|subj|sub|participant|person|individual|case|donor|animal|mouse|user|speaker|household"
-    r"|family|customer|student|slide|mrn|eid|[ps]?id)[ ._-]?(id|no|nr|num|number|code|name|key|#)?",
-    re.IGNORECASE,
-)
-CODE = re.compile(r"-1|-?(9+[78]?|8{2,}|7{2,})(\.9+)?|-10+|-32768|65535|255")  # what people write for "missing"
+SAVED_INDEX = re.compile(r"unnamed: ?0(\.\d)?|column 1|level_0|row[ _.]?(no|num|number|names?)", re.IGNORECASE)
+MAX_CATEGORIES = 200
+WIDE = 128  # columns. Among more, some would look odd by chance, so fewer questions are asked.
 SAMPLE = 5000  # rows that are enough to find a leak
-MOST_NOTES = 10  # of one kind
+MOST_LEAKS = 10
+Parsed = dict[str, np.ndarray | Words]
 
 
-def warnings(columns: Columns, labels: np.ndarray, domains: np.ndarray, grouped: bool = False) -> list[str]:
-    """With `grouped`, the user has already named the column of subjects."""
-    notes = [_left_out(name, reason, grouped) for name, reason in columns.left_out.items()]
-    names = list(columns.is_text)
-    is_text = np.array(list(columns.is_text.values()))
-    values = columns.compact
-    whole = ~(np.nan_to_num(values[:200]) % 1).any(0)
-    identifiers = {}
-    for k in np.flatnonzero(whole):
-        if note := _identifier(names[k], values[:, k], is_text[k], labels, domains, grouped):
-            identifiers[k] = note
-    notes += list(identifiers.values())[:MOST_NOTES]
-    if leaks := [names[k] for k in _leaks(values, labels) if k not in identifiers]:
-        notes.append(
-            f"Column {quoted(leaks)} gives the label away: alone, it predicts it almost perfectly. "
-            "Unless it will be known for new rows, leave it out (--ignore)."
-        )
-    numbers = [k for k in np.flatnonzero(~is_text) if k not in identifiers]
-    return notes + code_warnings(values[:, numbers], [names[k] for k in numbers])
+@dataclass(frozen=True)
+class Columns:
+    """The columns that are features."""
+
+    compact: np.ndarray  # [rows, columns]; NaN where missing
+    schema: encoding.Schema
+    missing: list[str]  # the values that were read as missing, as COLUMN=VALUE
 
 
-def _left_out(name: str, reason: str, grouped: bool) -> str:
-    if "identifiers" not in reason:
-        return f"Left out column '{name}': it {reason}. To use it, turn it into plain numbers."
-    advice = "" if grouped else " If it names subjects that have several rows, make it the group (--group-column)."
-    return f"Left out column '{name}': it {reason}.{advice}"
+def examine(table: Table) -> Columns:
+    """Read the table's features. Its roles and findings are updated."""
+    options = table.options
+    frame = table.features
+    codes = encoding.codes_by_column(table.frame, options.missing, table.name)
+    named = {tables.column(table.frame, key, table.name) for key in options.categories}
+    as_text = [key for key, dtype in frame.dtypes.items() if key in named or isinstance(dtype, pd.CategoricalDtype)]
+    parsed, findings = cells.read(frame, table.name, codes, as_text, options.decimal)
+    table.findings += findings
+    settled = named | {tables.column(table.frame, key, table.name) for key in options.keep}
+    unsettled = [key for key in parsed if key not in settled]
+
+    labels = np.where(table.labels == "", -1, index_names(table.labels)[0])
+    domains, domain_names, _ = index_names(table.domains)
+    for key in unsettled:
+        if isinstance(column := parsed[key], np.ndarray) and not subjects.is_id_name(key):
+            missing, findings = sentinels.examine(key, column, ask=len(parsed) <= WIDE)
+            table.findings += findings
+            if missing:
+                parsed[key] = np.where(np.isin(column, missing), np.nan, column)
+                codes.setdefault(key, []).extend(f"{code:.10g}" for code in missing)
+    _find_identifiers(table, parsed, unsettled, labels, domains)
+    for key in [key for key in parsed if table.roles[key] == "feature"]:
+        parsed[key] = _usable(table, key, parsed[key], key in settled)
+
+    if not (used := {key: column for key, column in parsed.items() if table.roles[key] == "feature"}):
+        reasons = " ".join(finding.text for finding in table.findings if set(finding.columns) & set(parsed))
+        raise InputError(f"{table.name} has no usable column of features. {reasons}")
+    compact, schema = encoding.encode(used, table.name)
+    categories = encoding.categories_by_column(schema)
+    table.findings += _leaks(compact, categories, labels)
+    table.findings += site_checks.examine(compact, categories, np.take(domain_names, domains), table.frame)
+    return Columns(compact, schema, [f"{key}={code}" for key in used for code in codes.get(key, [])])
 
 
-def _identifier(
-    name: str, values: np.ndarray, is_text: bool, labels: np.ndarray, domains: np.ndarray, grouped: bool
-) -> str:
-    """A warning if a column of whole numbers or of text numbers the rows, or names subjects."""
-    known = np.flatnonzero(~np.isnan(values))
-    order = known[np.argsort(values[known], kind="stable")]
-    same = np.diff(values[order]) == 0  # for neighbours in that order
-    count = len(order) - same.sum()
-    if count < 5 or len(order) < 10:
-        return ""
-    rises = np.diff(values)[np.diff(domains) == 0] == 1
-    dense = np.ptp(values[known]) < 2 * count
-    named = bool(SUBJECT.fullmatch(name))
-    if not is_text and ((not same.any() and (dense or named)) or (len(rises) and rises.mean() > 0.9)):
-        return f"Column '{name}' looks like a row number or an identifier. Leave it out (--ignore)."
-    many = count >= 20 and same.sum() >= 10
-    few_rows_each = is_text and len(order) <= 10 * count
-    tied = many and any(_constant_within(same, own[order]) for own in (labels, domains))
-    if not same.any() or not (named or tied or (many and few_rows_each)):
-        return ""
-    advice = (
-        "Leave it out (--ignore)." if grouped else "Make it the group (--group-column), or leave it out (--ignore)."
-    )
-    return (
-        f"Column '{name}' looks as if it names {count:,} subjects with several rows each. It is being used as a "
-        f"feature, and a subject on both sides of a split flatters the accuracy. {advice}"
-    )
+def find_subjects(table: Table) -> None:
+    """For a table that lists images: only its columns that are named like identifiers are looked at."""
+    keys = [key for key in table.features if subjects.is_id_name(key) and not table.options.lists("keep", key)]
+    parsed: Parsed = {key: Words.of(table.frame[key].array) for key in keys}
+    _find_identifiers(table, parsed, keys, index_names(table.labels)[0], index_names(table.domains)[0])
 
 
-def _constant_within(same: np.ndarray, other: np.ndarray) -> bool:
-    """Whether `other` hardly ever changes within one value of a column, but often from one value to the next."""
-    changes = np.diff(other) != 0
-    return bool(changes[same].mean() < 0.02 and changes[~same].mean() > 0.15)
+def _usable(table: Table, key: str, column: np.ndarray | Words, settled: bool) -> np.ndarray | Words:
+    """The column as it is to be encoded. One that cannot be a feature is left out of the table."""
+    is_text = isinstance(column, Words)
+    known = np.ones(len(column.present)) if isinstance(column, Words) else column[~np.isnan(column)]
+    if not len(known):
+        table.leave_out(key, "has no values", can_keep=False)
+    elif isinstance(column, Words) and not settled and (reason := _unusable_text(column)):
+        table.leave_out(key, reason)
+    elif not is_text and not settled and len(known) < len(table.frame) and not np.ptp(known):
+        text = f"Column '{key}' holds only {known[0]:g} and blanks, so a blank is read as a value of its own."
+        table.findings.append(Finding("assumption", text, [key], [keep(key, "A blank is a missing value")]))
+        return Words.of(column)
+    return column
 
 
-def _leaks(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """The columns in whose order neighbouring rows nearly always share their label."""
+def _unusable_text(words: Words) -> str:
+    count = len(set(words.present))
+    rows = len(words.places)
+    if words.are_dates:
+        return "holds dates or times"
+    if example := words.decorated_number:
+        return f"holds numbers mixed with text, such as '{example}'"
+    if count > MAX_CATEGORIES or count == rows >= 20 or count >= max(60, rows / 10):
+        return f"holds {count:,} different texts, which look like identifiers"
+    return ""
+
+
+def _find_identifiers(table: Table, parsed: Parsed, keys: list[str], labels: np.ndarray, domains: np.ndarray) -> None:
+    """Leave out row numbers and copies of the domain, and find the column of subjects."""
+    at_the_ends = {*keys[: WIDE // 2], *keys[-WIDE // 2 :]}
+    measured = [key for key, column in parsed.items() if isinstance(column, np.ndarray)][:WIDE]
+    x = np.array([parsed[key] for key in measured]).reshape(len(measured), len(labels)).T
+    evidence = subjects.Evidence(x, labels, domains)
+    named = {}
+    suspects = {}
+    for key in [key for key in keys if key in at_the_ends or subjects.is_id_name(key)]:
+        column = parsed[key]
+        is_text = isinstance(column, Words)
+        values = column.codes if isinstance(column, Words) else column
+        itself = measured.index(key) if key in measured else None
+        if _copies_the_domain(values, domains):
+            table.leave_out(key, "has one value for each domain, so it only tells the domains apart")
+        elif (np.nan_to_num(values) % 1).any() or (isinstance(column, Words) and column.are_dates):
+            continue
+        elif subjects.is_id_name(key) and _repeats(values) and evidence.names_subjects(key, values, itself):
+            named[key] = values, itself
+        elif not is_text and _numbers_the_rows(key, values, domains):
+            table.leave_out(key, "numbers the rows")
+        elif (is_text or _is_dense(values)) and evidence.may_name_subjects(values, itself):
+            suspects[key] = pd.Series(values).nunique()
+
+    for key in sorted(named, key=lambda key: pd.Series(named[key][0]).nunique()):  # the coarsest is the group
+        _group_by(table, key, *named[key], evidence)
+    if not table.column("group"):
+        table.findings += [subjects.suspected(key, count) for key, count in suspects.items()]
+        table.roles |= dict.fromkeys(suspects, "left out")  # until the user answers
+
+
+def _group_by(table: Table, key: str, values: np.ndarray, itself: int | None, evidence: subjects.Evidence) -> None:
+    """Make a column of subjects the group, unless there is one already or each of its subjects has one row."""
+    per_domain = pd.DataFrame({"key": values, "domain": evidence.domains}).dropna()
+    undecided = not table.subjects and evidence.shared(values).any()
+    restarts = undecided and not evidence.are_linked_across_domains(values, itself)
+    if table.column("group") or (restarts and not per_domain.duplicated().any()):
+        table.leave_out(key, "is an identifier")
+        return
+    table.roles[key] = "group"
+    table.findings = [finding for finding in table.findings if finding.columns != [key]]
+    table.findings.append(subjects.assumed(key, len(per_domain.drop_duplicates(None if restarts else "key"))))
+    if restarts:
+        table.subjects = "per-domain"
+        table.findings.append(subjects.numbered_per_domain(key))
+
+
+def _repeats(values: np.ndarray) -> bool:
+    return not pd.Series(values).dropna().is_unique
+
+
+def _is_dense(values: np.ndarray) -> bool:
+    """Whether whole numbers fill most of their range, as numbering does."""
+    known = np.unique(values[~np.isnan(values)])
+    return len(known) > 0 and np.ptp(known) < 2 * len(known)
+
+
+def _copies_the_domain(values: np.ndarray, domains: np.ndarray) -> bool:
+    first = values[np.unique(domains, return_index=True)[1]]
+    return bool((values == first[domains]).all() and len(set(first)) == len(first) < len(values) / 2)
+
+
+def _numbers_the_rows(name: str, values: np.ndarray, domains: np.ndarray) -> bool:
+    if SAVED_INDEX.fullmatch(name) and (values >= 0).all() and len(set(values)) > len(values) / (domains.max() + 2):
+        return True
+    if np.count_nonzero(~np.isnan(values)) < 20:
+        return False
+    counts_up = np.diff(values)[np.diff(domains) == 0] == 1
+    unique = not _repeats(values) and (subjects.is_id_name(name) or _is_dense(values))
+    return unique or counts_up.sum() > 0.9 * max(len(counts_up), len(values) / 2)
+
+
+def _leaks(compact: np.ndarray, categories: dict[str, list[str]], labels: np.ndarray) -> list[Finding]:
+    """Ask about each column in whose order neighbouring rows nearly always share their label.
+
+    If that is so of most columns, the classes are just easy to tell apart.
+    """
     rows = np.random.default_rng(0).permutation(np.flatnonzero(labels >= 0))[:SAMPLE]  # ties fall in random order
-    sample = np.ascontiguousarray(values[rows].T)
+    sample = np.ascontiguousarray(compact[rows].T)
+    is_text = np.array(list(map(bool, categories.values())))
+    sample[is_text] = np.nan_to_num(sample[is_text], nan=-1)  # a blank is a category too
     known = np.arange(1, len(rows)) < np.count_nonzero(~np.isnan(sample), axis=1)[:, None]  # NaN sorts last
     agree = (np.diff(labels[rows][np.argsort(sample)]) == 0) & known
     pairs = known.sum(1)
     chance = np.bincount(labels[rows]).max() / len(rows)
-    return np.flatnonzero((pairs >= 9) & (agree.sum(1) > max(0.95, (1 + chance) / 2) * pairs))
-
-
-def code_warnings(values: np.ndarray, names: list[str]) -> list[str]:
-    """For each value that repeats far from the rest of its column, a warning that names those columns."""
-    ends = np.stack([np.fmin.reduce(values), np.fmax.reduce(values)])
-    repeats = (values == ends[0]).sum(0).clip(min=(values == ends[1]).sum(0))
-    found: dict[str, list[str]] = {}
-    for k in np.flatnonzero(repeats > 1):
-        distinct, counts = np.unique(values[:, k][~np.isnan(values[:, k])], return_counts=True)
-        for sign in (1, -1):
-            for code in _far_off(sign * distinct[::sign], counts[::sign], sign):
-                found.setdefault(f"{code:.10g}", []).append(names[k])
-    notes = [
-        f"In column {quoted(columns)}, {code} repeats and lies far from the other values. "
-        'If it is a code for "missing", mark it as missing (--missing).'
-        for code, columns in found.items()
+    leaking = (pairs >= 30) & (agree.sum(1) > max(0.95, (1 + chance) / 2) * pairs)
+    if leaking.sum() > max(1, len(leaking) / 2):
+        return []
+    text = "Column '{}' gives the label away: alone, it predicts it almost perfectly. Will it be known for new rows?"
+    return [
+        Finding("question", text.format(key), [key], [leave_out(key), keep(key, "It will be known, so keep it")])
+        for key in np.array(list(categories))[leaking][:MOST_LEAKS].tolist()
     ]
-    return notes[:MOST_NOTES]
-
-
-def _far_off(rising: np.ndarray, counts: np.ndarray, sign: int) -> np.ndarray:
-    """The least few values, if each repeats and a wide gap parts them from the rest. With sign −1, the greatest."""
-    for few in range(min(3, len(rising) - 2), 0, -1):
-        codes = sign * rising[:few] + 0.0
-        rest = rising[few:]
-        gap = rest[0] - rising[few - 1]
-        low, high = np.quantile(rest, [0.1, 0.9], method="nearest")
-        usual = all(CODE.fullmatch(f"{code:.10g}") for code in codes)
-        varied = len(rest) >= 10
-        far = gap > (0.6 if varied else 1.5 if usual else 10) * (high - low)
-        only_negative = usual and varied and sign == 1 and codes.max() < 0 <= rest[0]
-        if counts[:few].min() > 1 and (only_negative or (far and (usual or _stands_out(codes, counts, gap, rest)))):
-            return codes
-    return rising[:0]
-
-
-def _stands_out(codes: np.ndarray, counts: np.ndarray, gap: float, rest: np.ndarray) -> bool:
-    """A value that is no usual code must be 0 or farther still, and repeat more than a skewed column's tail would."""
-    return bool(counts[: len(codes)].min() >= 3 and (not codes.any() or gap > 3 * np.ptp(rest)))

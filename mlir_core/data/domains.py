@@ -1,8 +1,7 @@
-"""A data set as the rest of the package sees it, and how a seed splits it."""
+"""A data set as the rest of the package sees it."""
 
 from __future__ import annotations
 
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from mlir_core import extensions
-from mlir_core.data.names import fold, meaning
+from mlir_core.data.findings import Finding
+from mlir_core.data.names import meaning
 from mlir_core.errors import InputError
 
 MAX_CLASSES = 1000
@@ -31,7 +31,7 @@ class Card:
     counts: list[list[int]]  # rows, by domain and class
     columns: int
     backbone: str = ""
-    notes: list[str] = field(default_factory=list)  # what a user should know before training
+    findings: list[Finding] = field(default_factory=list)  # of the checks
     recipe: dict[str, Any] = field(default_factory=dict)  # settings whose defaults differ on this data
     embedding: str = extensions.HEAD  # what can embed these rows
     own_settings: dict[str, Any] = field(default_factory=dict)  # that module's further settings, with their defaults
@@ -41,6 +41,23 @@ class Card:
     roles: dict[str, str] = field(default_factory=dict)  # of a table's columns: feature, label, domain, group, left out
     missing: list[str] = field(default_factory=list)  # as COLUMN=VALUE: what a user has marked as missing
     pixel_range: list[float] = field(default_factory=list)  # black and white, if not those of an image's own type
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> Card:
+        return replace(cls(**stored), findings=list(map(Finding.from_dict, stored["findings"])))
+
+    @property
+    def notes(self) -> list[str]:
+        """The findings in words, with the Python argument for each answer."""
+        return [finding.worded() for finding in self.findings if finding.kind != "answered"]
+
+    @property
+    def questions(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.kind == "question"]
+
+    @property
+    def label_column(self) -> str:
+        return next((column for column, role in self.roles.items() if role == "label"), "label")
 
     @property
     def labelled(self) -> list[int]:
@@ -78,6 +95,8 @@ class Card:
 
     def domain(self, name: object) -> int:
         """The index of a domain, however its name is capitalised."""
+        if name in self.domain_names:
+            return self.domain_names.index(str(name))
         names = [meaning(known) for known in self.domain_names]
         if meaning(name) not in names:
             raise InputError(f"{self.name} has no domain '{name}'. Its domains are: {', '.join(self.domain_names)}.")
@@ -86,7 +105,10 @@ class Card:
 
 @dataclass(frozen=True)
 class Domains:
-    """Rows with a class and a domain each. `labels` and `domains` index the card's names; −1 is no label."""
+    """Rows with a class and a domain each. `labels` and `domains` index the card's names; −1 is no label.
+
+    The arrays are read-only, so that the card's fingerprint stays true. To change the data, load them anew.
+    """
 
     card: Card
     features: np.ndarray  # [rows, columns]
@@ -101,57 +123,26 @@ class Domains:
     groups: np.ndarray | None = None  # [rows]: each one's subject, if a subject may have several
     row_names: list[Any] | None = None  # for a table: each row's number in the file
 
+    def __post_init__(self) -> None:
+        compact = getattr(self.features, "compact", self.features)
+        for array in (compact, self.labels, self.domains, self.groups):
+            if array is not None:
+                array.setflags(write=False)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A copy is read-only too."""
+        vars(self).update(state)
+        self.__post_init__()
+
     def __repr__(self) -> str:
         card = self.card
         return f"<{card.name}: {len(self.labels):,} rows, {len(card.class_names)} classes, domains {card.domain_names}>"
 
-    def split(self, domain: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
-        """One domain's training and validation rows, 80/20 within each class, each in random order.
-
-        The split depends on the seed and on that domain alone.
-        """
-        return self._split_together([domain], seed)
-
-    def splits(self, sources: Sequence[int], seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Every domain's. A subject who is in several sources lies on the same side in all of them."""
-        found = [self.split(domain, seed) for domain in range(len(self.card.domain_names))]
-        if self.groups is not None:
-            training, validation = self._split_together(sources, seed)
-            for domain in sources:
-                found[domain] = (
-                    training[self.domains[training] == domain],
-                    validation[self.domains[validation] == domain],
-                )
-        return found
-
-    def _split_together(self, domains: Sequence[int], seed: int) -> tuple[np.ndarray, np.ndarray]:
-        names = "".join(fold(self.card.domain_names[domain]) for domain in domains)
-        rng = np.random.default_rng([seed, zlib.crc32(names.encode())])
-        rows = rng.permutation(np.flatnonzero(np.isin(self.domains, domains)))
-        strata = self.domains[rows] * (MAX_CLASSES + 1) + self.labels[rows]
-        if self.groups is None:
-            held = _held_out(strata)
-        else:  # a subject goes where their first row would
-            subjects = self.groups[rows]
-            firsts = np.sort(np.unique(subjects, return_index=True)[1])
-            needed = subjects[np.unique(strata, return_index=True)[1]]  # for a training row of every domain and class
-            held = np.isin(subjects, subjects[firsts][_held_out(strata[firsts])]) & ~np.isin(subjects, needed)
-        return rows[~held], rows[held]
-
-    def noting(self, notes: Sequence[str]) -> Domains:
-        """The same, with these further notes on its card."""
-        return replace(self, card=replace(self.card, notes=[*self.card.notes, *notes]))
+    def noting(self, findings: Sequence[Finding]) -> Domains:
+        """The same, with these further findings on its card."""
+        return replace(self, card=replace(self.card, findings=[*self.card.findings, *findings]))
 
     def row_name(self, row: int) -> Any:
         """What a user knows a row by: its file, or its number in the table."""
         names = self.paths or self.row_names
         return names[row] if names else row + 1
-
-
-def _held_out(strata: np.ndarray) -> np.ndarray:
-    """Every fifth item of each stratum, but never its first, so that every class keeps a training row."""
-    in_order = np.argsort(strata, kind="stable")
-    held = np.zeros(len(strata), bool)
-    held[in_order[4::5] if len(strata) > 4 else in_order[1:][-1:]] = True
-    held[np.unique(strata, return_index=True)[1]] = False
-    return held

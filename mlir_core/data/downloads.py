@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import shutil
 import tarfile
@@ -26,7 +27,8 @@ BUSY = Retry(5, connect=0, read=0, status_forcelist=(429, 503), backoff_factor=1
 
 def find(name: str) -> PublicSet:
     if (public := catalog.public_set(name)) is None:
-        raise InputError(f"There is no data set '{name}' to download. The known ones are: {', '.join(catalog.PUBLIC)}.")
+        known = ", ".join(["heart", "mnist", *catalog.PUBLIC])
+        raise InputError(f"There is no data set '{name}' to download. The known ones are: {known}.")
     if not public.host:
         raise InputError(f"{public.title} has no dependable host. {public.by_hand}")
     return public
@@ -52,10 +54,16 @@ def download(name: str, mirror: str | None = None, any_count: bool = False) -> P
     return folder
 
 
+def _check_online() -> None:
+    if os.environ.get("MLIR_OFFLINE") == "1":
+        raise InputError("MLIR_OFFLINE is set.")
+
+
 def fetch(url: str, file: Path) -> Path:
     """Download a file, carrying on from where an earlier try stopped."""
     if file.exists():
         return file
+    _check_online()
     file.parent.mkdir(parents=True, exist_ok=True)
     partial = file.with_name(f"{file.name}.part")
     have = partial.stat().st_size if partial.exists() else 0
@@ -129,6 +137,7 @@ def _from_hub(public: PublicSet, parts: Path) -> list[Path]:
     """All of its tables, from one revision."""
     import huggingface_hub as hub
 
+    _check_online()
     try:
         info = hub.HfApi().dataset_info(public.location, revision=public.revision, timeout=60)
         names = sorted(file.rfilename for file in info.siblings or [] if file.rfilename.endswith(".parquet"))
@@ -180,7 +189,9 @@ def _members(file: Path) -> Iterator[tuple[str, bytes]]:
 
 def _abide(public: PublicSet, host: str, parts: Path, out: Path) -> None:
     with _reading(fetch(f"{host}/{public.location}/{ABIDE_TABLE}", parts / ABIDE_TABLE)) as table:
-        ids = [name for name in tables.read(table)["FILE_ID"] if re.fullmatch(r"\w+", name) and name != "no_filename"]
+        ids = [
+            name for name in tables.read(table)[0]["FILE_ID"] if re.fullmatch(r"\w+", name) and name != "no_filename"
+        ]
     shutil.copy(table, out)
     with progress.bar("Downloading scans", len(ids), "scan") as advance:
         for name in (f"{file_id}_rois_cc200.1D" for file_id in ids):

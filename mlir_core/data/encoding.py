@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from mlir_core.data import cells, tables
-from mlir_core.data.assembly import MAX_COLUMNS
+from mlir_core.data import limits, tables
 from mlir_core.data.cells import Words
-from mlir_core.data.names import TRUTH, fold, meaning, meanings, quoted, tidy
-from mlir_core.errors import InputError
+from mlir_core.data.names import TRUTH, fold, meaning, meanings, tidy
+from mlir_core.errors import InputError, UnreadableError
 from mlir_core.lazy import pd
 
-MAX_CATEGORIES = 200
 DENSE_CELLS = 20_000_000  # beyond this, categories are expanded only as rows are used
 Schema = list[list[str]]  # for each feature: [column] or [column, category]
 
@@ -48,74 +46,53 @@ class Expanded:
         return self[:].astype(dtype, copy=False)
 
 
-@dataclass(frozen=True)
-class Columns:
-    """A table's usable columns, and why each other one was left out."""
+def features(compact: np.ndarray, schema: Schema) -> Any:
+    """An array [rows, features], or something like one."""
+    if all(len(entry) == 1 for entry in schema):
+        return compact
+    expanded = Expanded(compact, schema)
+    return expanded if np.prod(expanded.shape) > DENSE_CELLS else expanded[:]
 
-    compact: np.ndarray  # [rows, columns]; NaN where missing
-    schema: Schema
-    left_out: dict[str, str]
 
-    @property
-    def is_text(self) -> dict[str, bool]:
-        """By name, in the order of `compact`."""
-        return {entry[0]: len(entry) == 2 for entry in self.schema}
-
-    @property
-    def features(self) -> Any:
-        """An array, or something like one."""
-        if not any(self.is_text.values()):
-            return self.compact
-        expanded = Expanded(self.compact, self.schema)
-        return expanded if np.prod(expanded.shape) > DENSE_CELLS else expanded[:]
+def categories_by_column(schema: Schema) -> dict[str, list[str]]:
+    """A column of numbers has none."""
+    categories: dict[str, list[str]] = {}
+    for key, *category in schema:
+        categories.setdefault(key, []).extend(category)
+    return categories
 
 
 def codes_by_column(frame: pd.DataFrame, missing: Sequence[str], name: str) -> dict[str, list[str]]:
-    """The values that mean "missing" in each column. One is given as VALUE, for all columns, or as COLUMN=VALUE."""
+    """The values that mean "missing" in each column. One is given as VALUE, for all columns, or as COLUMN=VALUE.
+
+    A column's name or a value may itself hold an equals sign, as <=0.5 does.
+    """
     codes: dict[str, list[str]] = {}
+    names = set(map(fold, frame.columns))
     for text in missing:
-        key, _, value = text.rpartition("=")
-        for column in [tables.column(frame, key, name)] if key else frame.columns:
-            codes.setdefault(column, []).append(value)
+        signs = [k for k, sign in enumerate(text) if sign == "=" and re.search(r"\w", text[:k])]
+        at = next((k for k in signs if fold(text[:k]) in names), signs[0] if signs else -1)
+        for column in [tables.column(frame, text[:at], name)] if signs else frame.columns:
+            codes.setdefault(column, []).append(text[at + 1 :])
     return codes
 
 
-def learn(frame: pd.DataFrame, name: str, codes: dict[str, list[str]] | None = None) -> Columns:
-    """Decide what each column is."""
+def encode(columns: dict[str, np.ndarray | Words], name: str) -> tuple[np.ndarray, Schema]:
+    """One number a cell, which is its value or its category's place, with NaN where missing; and the schema."""
     schema: Schema = []
     parts = []
-    left_out = {}
-    for key, column in cells.read(frame, name, codes or {}).items():
-        if not isinstance(column, Words):
-            schema.append([key])
-            parts.append(column)
-        elif reason := _unusable(column):
-            left_out[key] = reason
-        else:
-            categories, places = _categories(column)
+    for key, column in columns.items():
+        if isinstance(column, Words):
+            categories, column = _categories(column)
             schema += [[key, category] for category in categories]
-            parts.append(places)
-    if not schema:
-        why = "".join(f" Column '{key}' {reason}." for key, reason in left_out.items())
-        raise InputError(f"{name} has no usable column of features.{why}")
-    if len(schema) > MAX_COLUMNS:
-        raise InputError(
-            f"{name} has {len(schema):,} columns once its text is expanded, at one for each category; the limit is "
-            f"{MAX_COLUMNS:,} columns. Leave out some text columns (--ignore)."
-        )
-    tables.check_size(name, len(frame) * len(schema), " once its text is expanded")
-    return Columns(np.stack(parts, 1), schema, left_out)
-
-
-def _unusable(words: Words) -> str:
-    count = len(set(words.present))
-    if words.are_dates:
-        return "holds dates or times"
-    if example := words.decorated_number:
-        return f"holds numbers mixed with text, such as '{example}'"
-    if count > MAX_CATEGORIES or count == len(words.places) >= 20:
-        return f"holds {count:,} different texts, which look like identifiers"
-    return ""
+        else:
+            schema.append([key])
+        parts.append(column)
+    try:
+        limits.check_table(f"{name}, with a column for each category,", len(parts[0]), len(schema))
+    except UnreadableError as error:
+        raise InputError(f"{error} Leave out some text columns (--ignore).") from error
+    return np.stack(parts, 1), schema
 
 
 def _categories(words: Words) -> tuple[list[str], np.ndarray]:
@@ -124,40 +101,19 @@ def _categories(words: Words) -> tuple[list[str], np.ndarray]:
     keys = dict(zip(spellings, meanings(spellings)))
     names = {key: tidy(spelling) for spelling, key in reversed(keys.items())}
     place = {key: k for k, key in enumerate(sorted(names, key=names.__getitem__))}
-    places = [np.nan if value is None else place[keys[value]] for value in words.values]
-    return sorted(names.values()), np.array(places, float)[words.places]
+    by_value = [np.nan if value is None else place[keys[value]] for value in words.values]
+    return sorted(names.values()), np.array(by_value, float)[words.places]
 
 
-def apply(frame: pd.DataFrame, name: str, schema: Schema, missing: Sequence[str] = ()) -> Columns:
-    """Encode new rows as earlier ones were. A category that those lacked counts as missing."""
-    categories: dict[str, list[str]] = {}
-    for key, *category in schema:
-        categories.setdefault(key, []).extend(category)
-    frame = frame[[tables.column(frame, key, name) for key in categories]].set_axis(list(categories), axis=1)
-    as_text = [key for key in categories if categories[key]]
-    columns = cells.read(frame, name, codes_by_column(frame, missing, name), as_text)
-    if wrong := [key for key, column in columns.items() if isinstance(column, Words) and key not in as_text]:
-        raise InputError(f"{name}: column {quoted(wrong)} holds text, but the model was trained on numbers there.")
-    parts = [
-        _places(column, categories[key]) if isinstance(column, Words) else column for key, column in columns.items()
-    ]
-    return Columns(np.stack(parts, 1), schema, {})
-
-
-def _places(words: Words, categories: list[str]) -> np.ndarray:
+def places(words: Words, categories: list[str]) -> np.ndarray:
+    """Each new row's place among the categories that a model knows. Any other category counts as missing."""
     by_spelling = {category: k for k, category in enumerate(categories)}
     by_meaning = {key: k for k, key in enumerate(meanings(categories))}
 
     def place(value: str) -> float:
-        candidates = by_spelling.get(fold(value)), by_meaning.get(meaning(value)), by_meaning.get(TRUTH.get(value, ""))
-        return next((found for found in candidates if found is not None), np.nan)
+        if value != value.casefold():  # a genotype
+            return by_spelling.get(value, np.nan)
+        candidates = by_spelling.get(tidy(value)), by_meaning.get(meaning(value)), by_meaning.get(TRUTH.get(value, ""))
+        return next((k for k in candidates if k is not None), np.nan)
 
     return np.array([np.nan if value is None else place(value) for value in words.values], float)[words.places]
-
-
-def encode(frame: pd.DataFrame, name: str, schema: Schema | None = None) -> tuple[np.ndarray, Schema, list[str]]:
-    """Features with NaN where missing, what each is, and notes. With a `schema`, as earlier rows were encoded."""
-    frame = frame.rename(columns=str)
-    columns = learn(frame, name) if schema is None else apply(frame, name, schema)
-    notes = [f"Left out column '{key}': it {reason}." for key, reason in columns.left_out.items()]
-    return np.asarray(columns.features), columns.schema, notes

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import json
 import os
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from mlir_core import store
+
+MAX_RECORD = 5_000_000  # bytes
 
 
 def visible(path: Path) -> bool:
@@ -20,10 +25,24 @@ def is_upload(path: Path) -> bool:
     return any(path.is_relative_to(store.folder() / kind) for kind in ("uploads", "unpacked"))
 
 
+def record_file(file: Path) -> Path:
+    return file.with_name(f"{file.name}.json")
+
+
+def read_record(file: Path) -> dict[str, Any]:
+    """What mlir-dg wrote beside a table. It is empty if the file is anything else."""
+    with suppress(OSError, ValueError, AttributeError, RecursionError):
+        record = json.loads(file.read_bytes()) if file.stat().st_size < MAX_RECORD else {}
+        if record.get("written_by") == "mlir-dg" or (
+            record.get("command", "").startswith("mlir-dg ") and "code" in record
+        ):
+            return record
+    return {}
+
+
 def is_result(file: Path) -> bool:
-    """Whether mlir-dg wrote this file, and left its record beside it."""
-    record = file.with_name(f"{file.name}.json")
-    return record.is_file() and b'"command": "mlir-dg ' in record.read_bytes()
+    """Whether it is the output of a sweep, a benchmark or a prediction, and so not data."""
+    return "command" in read_record(record_file(file))
 
 
 def files(root: Path) -> list[Path]:

@@ -12,10 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image, ImageOps
 
-from mlir_core import progress, store
-from mlir_core.data import folders
+from mlir_core import devices, progress, store
+from mlir_core.data import folders, limits
 from mlir_core.data.assembly import assemble
 from mlir_core.data.domains import Domains
+from mlir_core.data.findings import Finding, fact
 from mlir_core.data.names import fold, listing
 from mlir_core.errors import InputError
 
@@ -27,7 +28,6 @@ UNREAD = {
     ".pdf": "a PDF document, not an image",
 }
 SIGNS = {b"ftyphei": ".heic", b"ftypmif": ".heic", b"ftypavif": ".avif", b"%PDF": ".pdf"}  # how those files start
-MAX_PIXELS = 120_000_000
 SIXTEEN_BITS = [0, 65535]
 WHITES = [1, 255, 1023, 4095, 16383, 65535]  # of floats, and of 8 to 16 bits
 
@@ -76,7 +76,7 @@ def open_image(file: Path, pixel_range: Sequence[float] = ()) -> Image.Image:
 
 def _decoded(file: Path) -> Image.Image:
     with Image.open(file, formats=FORMATS) as source:
-        if source.width * source.height > MAX_PIXELS:
+        if source.width * source.height > limits.most("pixels"):
             raise Image.DecompressionBombError
         return ImageOps.exif_transpose(source)
 
@@ -85,10 +85,10 @@ def from_list(
     root: Path,
     name: str,
     paths: list[str],
-    labels: Sequence[str],
-    domains: Sequence[str],
+    labels: Any,
+    domains: Any,
     skipped: Sequence[str] = (),
-    notes: Sequence[str] = (),
+    findings: Sequence[Finding] = (),
     once: bool = False,
     groups: Sequence[str] | None = None,
     **details: Any,
@@ -106,21 +106,12 @@ def from_list(
     verdicts = [verdicts[k] for k in kept]
     pixel_range, remarks = _pixel_range(verdicts)
     hashes = [_as_seen(found, pixel_range) for found in verdicts]
-    notes = [*notes, *remarks, *[f"Skipped {len(skipped):,} files: {listing(skipped, 200)}."] * bool(skipped)]
-    notes += copies(hashes, paths, domains, "images")
+    findings = [*findings, *(Finding("assumption", remark) for remark in remarks)]
+    findings += [fact(f"Skipped {len(skipped):,} files: {listing(skipped, 200)}.")] if skipped else []
     details |= {"paths": paths, "root": root, "pixel_range": pixel_range}
     details["groups"] = None if groups is None else [groups[k] for k in kept]
     nothing = np.empty((len(paths), 0), np.float16)
-    return Album(assemble(name, nothing, labels, domains, content=hashes, notes=notes, **details), hashes)
-
-
-def copies(hashes: Sequence[str], names: Sequence[str], domains: Sequence[str], what: str) -> list[str]:
-    """A warning if the same file is in two domains."""
-    first: dict[str, int] = {}
-    twins = [(first.setdefault(content, k), k) for k, content in enumerate(hashes)]
-    leaks = [f"{names[a]} = {names[b]}" for a, b in twins if fold(domains[a]) != fold(domains[b])]
-    note = f"Identical {what} in two domains, which flatters held-out accuracy: {listing(leaks)}. Remove the copies."
-    return [note] * bool(leaks)
+    return Album(assemble(name, nothing, labels, domains, content=hashes, findings=findings, **details), hashes)
 
 
 def _verdicts(root: Path, paths: list[str]) -> list[Verdict]:
@@ -128,7 +119,8 @@ def _verdicts(root: Path, paths: list[str]) -> list[Verdict]:
     memo = store.digest(str(root.resolve()), "with extremes")
     known = (store.read("checked-images", memo) or store.Entry()).meta
     verdicts = []
-    with ThreadPoolExecutor() as pool, progress.bar("Checking images", len(paths), "image") as advance:
+    threads = 1 if limits.classroom() else devices.cores()  # each holds a decoded image
+    with ThreadPoolExecutor(threads) as pool, progress.bar("Checking images", len(paths), "image") as advance:
         for verdict in pool.map(lambda path: _check(root / path, known), paths):
             verdicts.append(verdict)
             advance(1)
@@ -183,7 +175,7 @@ def _check(file: Path, known: dict[str, Any]) -> Verdict:
         content = content_hash(file)
         return Verdict(*known[content]) if content in known else _look_at(file, content)
     except Image.DecompressionBombError:
-        return Verdict(f"more than {MAX_PIXELS:,} pixels")
+        return Verdict(f"more than {limits.most('pixels'):,} pixels")
     except Image.UnidentifiedImageError:
         with file.open("rb") as stream:
             start = stream.read(12)

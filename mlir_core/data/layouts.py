@@ -6,8 +6,9 @@ import re
 from collections.abc import Sequence
 from pathlib import Path, PurePath
 
-from mlir_core.data import folders, images, readers, tables
+from mlir_core.data import delimited, folders, images, limits, roles
 from mlir_core.data.assembly import usable_rows
+from mlir_core.data.findings import Finding
 from mlir_core.data.names import fold, listing
 from mlir_core.errors import InputError
 
@@ -36,10 +37,11 @@ def from_folder(root: Path, name: str, unlabelled: Sequence[str] = ()) -> images
         inner = root
         stray = []
     domains, labels = zip(*placed.values())
-    blanked = readers.blanked(labels, unlabelled) if unlabelled else labels
-    kept, notes = usable_rows(blanked, domains, list(placed))
+    blanked = roles.blanked(labels, unlabelled) if unlabelled else labels
+    kept, findings = usable_rows(blanked, domains, list(placed))
     paths, *rows = ([value for value, keep in zip(own, kept) if keep] for own in (placed, blanked, domains))
-    return images.from_list(inner, name, paths, rows[0], rows[1], stray, notes + [POOLED] * pooled, once=pooled)
+    findings += [Finding("assumption", POOLED)] if pooled else []
+    return images.from_list(inner, name, paths, rows[0], rows[1], stray, findings, once=pooled)
 
 
 def has_class_folders(root: Path, files: list[Path]) -> bool:
@@ -89,7 +91,9 @@ def _by_lists(root: Path, files: list[Path]) -> tuple[Placed, bool]:
     placed: Placed = {}
     domains = []
     for file in [file for file in files if file.suffix.lower() == ".txt"]:
-        lines = [line.strip().replace("\\", "/") for line in tables.decoded(file).splitlines() if line.strip()]
+        text = delimited.decoded(file)[0]
+        limits.check(file.name, max(text.count("\n"), text.count("\r")) + len(placed), "rows")
+        lines = [line.strip().replace("\\", "/") for line in text.splitlines() if line.strip()]
         entries = [(found[1], found[2]) for line in lines if (found := LISTED.fullmatch(line))]
         if len(entries) <= len(lines) / 2:
             continue

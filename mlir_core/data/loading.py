@@ -2,45 +2,48 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+import os
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from mlir_core import extensions, store
+from mlir_core import extensions, store, user_files
 from mlir_core.data import (
-    assembly,
+    arrays,
     backbones,
     builtin,
     catalog,
+    findings,
     folders,
     images,
+    limits,
     mnist,
-    notes,
     pacs,
     paths,
     readers,
     row_checks,
+    small_downloads,
     table_sets,
     tables,
 )
 from mlir_core.data.domains import Card, Domains
-from mlir_core.data.readers import Options
+from mlir_core.data.options import FILE_OPTIONS, OPTIONS, ReadOptions
 from mlir_core.errors import CacheError, InputError
 from mlir_core.lazy import pd
 
-READERS = 3  # raise it when a file would be read differently
-BUILT_IN = [*builtin.PLANES, "digits", *catalog.SHIPPED, *extensions.GENERATED]
-HEART = store.SHIPPED / "heart" / "heart.csv"
+READERS = 4  # raise it when a file would be read differently
+BUILT_IN = [*builtin.PLANES, "digits", *catalog.SMALL, *extensions.GENERATED]
 MAKERS = {
     "digits": builtin.digits,
     "rotated-mnist": mnist.rotated,
     "colored-mnist": mnist.colored,
     **extensions.GENERATED,
 }
+SHAPE = [*builtin.AXES, "seed"]
+_warned_of: set[str] = set()
 
 
 @dataclass(frozen=True)
@@ -48,29 +51,27 @@ class Origin:
     """Where a data set comes from and how to read it. It can be sent to another process as JSON."""
 
     data: str
-    backbone: str = "resnet50"
-    domain_column: str | None = None
-    label_column: str | None = None
-    ignore: Sequence[str] = ()  # columns to leave out
+    backbone: str = backbones.DEFAULT
+    options: ReadOptions = ReadOptions()
     finetune: bool = False
     shape: dict[str, Any] = field(default_factory=dict)  # of a 2-D set: shift, sources, rows, seed
-    group_column: str | None = None
-    missing: Sequence[str] = ()
-    unlabelled: Sequence[str] = ()
-    sheet: Sequence[str] = ()
 
-    @property
-    def options(self) -> Options:
-        return Options(**{item.name: getattr(self, item.name) for item in fields(Options)})
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> Origin:
+        return replace(cls(**stored), options=ReadOptions(**stored["options"]))
 
     @property
     def name(self) -> str | None:
-        """The built-in or public set that is meant, if it is not a path."""
+        """The built-in or public set that is meant, if it is not a path.
+
+        A user's own folder called heart is a path. In a classroom it is not, as visitors may open no path.
+        """
+        is_path = not limits.classroom() and os.path.lexists(self.data)
         public = catalog.public_set(self.data)
-        if public and (public.folder.is_dir() or not Path(self.data).exists()):
+        if public and (public.folder.is_dir() or not is_path):
             return public.name
-        if self.data.lower() in catalog.SHIPPED and Path(self.data).exists():
-            return None  # a user's own folder called heart
+        if self.data.lower() in catalog.SMALL and is_path:
+            return None
         return self.data.lower() if self.data.lower() in BUILT_IN else None
 
     @property
@@ -100,29 +101,31 @@ class Origin:
 
     @property
     def path(self) -> Path:
-        public = catalog.PUBLIC.get(self.name or "")
-        return public.folder if public else Path(self.data).expanduser().absolute()
+        name = self.name or ""
+        if name in catalog.SMALL:
+            return catalog.SMALL[name].file
+        return catalog.PUBLIC[name].folder if name in catalog.PUBLIC else Path(self.data).expanduser().absolute()
 
     @property
     def key(self) -> str:
         backbone = None if self.name in [*BUILT_IN, "abide"] else self.backbone
-        options = asdict(self) | {"data": self.name or str(self.path), "backbone": backbone}
+        what = [self.name or str(self.path), backbone, self.options.given, self.finetune, self.shape]
         if backbone and backbones.hub_name(backbone) not in backbones.BACKBONES.values():
-            options["features"] = backbones.OWN_PROCESSOR  # a card made by another recipe names other runs
-        return store.digest(options, READERS, builtin.VERSION, *extensions.reader_versions())
+            what.append(backbones.OWN_PROCESSOR)  # a card made by another recipe names other runs
+        return store.digest(what, builtin.VERSION, *extensions.reader_versions())
 
 
 def read(origin: Origin) -> Domains | images.Album:
     """Read and check the data, stopping short of the slow part: images are not yet passed through a backbone."""
     name = origin.name
     path = origin.path
+    _check_options(origin)
     if name in builtin.PLANES:
         return builtin.plane(name, **origin.shape)
-    if origin.shape:
-        raise InputError(f"Only the 2-D sets take {', '.join(origin.shape)}.")
     if name == "heart":
-        usual = {"domain_column": origin.domain_column or "hospital", "label_column": origin.label_column or "disease"}
-        return table_sets.read([HEART], HEART.name, replace(origin, **usual).options, READERS)  # type: ignore[arg-type]
+        usual = {"domain_column": "hospital", "label_column": "disease"}
+        options = ReadOptions.of(usual | origin.options.given)
+        return _settled(table_sets.read([small_downloads.file_of(name)], path.name, options, READERS), options)
     if name in MAKERS:
         return MAKERS[name]()
     if origin.absent:
@@ -131,48 +134,83 @@ def read(origin: Origin) -> Domains | images.Album:
         raise InputError(
             f"'{origin.data}' is not a file, a folder or one of: {', '.join([*BUILT_IN, *catalog.PUBLIC])}."
         )
+    options = ReadOptions(copies="independent") if name else origin.options  # a benchmark is split as published
     try:
-        return paths.read(path, name or (path.name if path.is_dir() else path.stem), origin.options, READERS)
+        protect(origin)
+        return _settled(
+            paths.read(path, name or (path.name if path.is_dir() else path.stem), options, READERS), options
+        )
     except OSError as error:
         raise InputError(f"{path.name} cannot be read: {error.strerror or error}.") from error
 
 
+def protect(origin: Origin) -> None:
+    """Keep results from being written over the data's files."""
+    for file in paths.table_files(origin.path) if origin.path.is_dir() and not origin.name else [origin.path]:
+        user_files.protect(file)
+
+
+def _check_options(origin: Origin) -> None:
+    if origin.shape and origin.name not in builtin.PLANES:
+        raise InputError(f"Only the 2-D sets take {', '.join(origin.shape)}.")
+    if origin.name not in (None, "heart"):
+        origin.options.allow_only([], origin.name)
+
+
+def _settled(data: Domains | images.Album, options: ReadOptions) -> Domains | images.Album:
+    """With copies of images kept together, and with the questions that `keep` answers marked as answered."""
+    if isinstance(data, images.Album):
+        return replace(data, data=_answered(row_checks.group_copies(data.data, options, data.hashes), options))
+    return _answered(data, options)
+
+
+def _answered(data: Domains, options: ReadOptions) -> Domains:
+    return replace(data, card=replace(data.card, findings=[one.settled_by(options) for one in data.card.findings]))
+
+
 def preview(origin: Origin) -> Domains:
-    """The rows' labels, domains and files, to look at. Images have no features here."""
+    """The rows' labels, domains and files, to look at. Images have no features here, and questions may be open."""
     if origin.shipped_features:
+        _check_options(origin)
         return pacs.without_features(origin.backbone, origin.path)
-    found = read(origin)
-    return found.data if isinstance(found, images.Album) else found
+    data = read(origin)
+    return data.data if isinstance(data, images.Album) else data
 
 
-def _trainable(found: Domains | images.Album, origin: Origin, device: str | None) -> Domains:
-    if isinstance(found, Domains):
+def _trainable(data: Domains | images.Album, origin: Origin, device: str | None) -> Domains:
+    rows = data.data if isinstance(data, images.Album) else data
+    if rows.card.questions:
+        return rows
+    if isinstance(data, Domains):
         if origin.finetune:
-            raise InputError(f"Fine-tuning needs images, and {found.card.name} has none.")
-        return found
+            raise InputError(f"Fine-tuning needs images, and {data.card.name} has none.")
+        return data
     if origin.finetune:
-        return extensions.for_finetuning(found, origin.backbone)
-    return row_checks.examined(backbones.embed_album(found, origin.backbone, device), copies=False)
+        return extensions.for_finetuning(data, origin.backbone)
+    embedded = backbones.embed_album(data, origin.backbone, device)
+    return embedded.noting(row_checks.swaps(embedded))
 
 
 def open_origin(origin: Origin, device: str | None = None) -> Domains:
-    """The data, ready to train on. Its card is remembered for `describe`."""
+    """The data, ready to train on. Their card is remembered for `describe`, even if it has open questions."""
     if origin.shipped_features:
+        _check_options(origin)
         return replace(pacs.load(origin.backbone, origin.path), origin=origin)
     data = _trainable(read(origin), origin, device)
     public = catalog.public_set(data.card.name)
     if public and public.rows != len(data.labels):
         note = f"This has {len(data.labels):,} rows; all of {public.title} has {public.rows:,}."
-        data = data.noting([note])
+        data = data.noting([findings.fact(note)])
     if origin.name not in builtin.PLANES:
         with suppress(CacheError):
             remember(origin, data)
+    findings.ask(data.card.name, data.card.findings)
     return replace(data, origin=origin)
 
 
 def remember(origin: Origin, data: Domains) -> None:
     """Store the card with a stamp of the files behind it. A folder's stamp changes when a file is added to it."""
-    watched = set() if origin.name in BUILT_IN else {origin.path, *origin.path.rglob("*")}
+    watched = set() if _is_generated(origin) else {origin.path, *origin.path.rglob("*")}
     if watched and origin.path.is_dir():  # what lies behind links too
         watched |= {part for file in folders.files(origin.path) for part in (file, file.parent)}
     if data.card.backbone and origin.path.is_file():
@@ -185,15 +223,22 @@ def describe(origin: Origin) -> Card | None:
     """The data's card without reading it, if it was read before and has not changed, or is in the gallery."""
     if origin.name in builtin.PLANES:
         return open_origin(origin).card
+    _check_options(origin)
     if origin.shipped_features:
         return pacs.card(origin.backbone)
     entry = _remembered(origin) or store.read_gallery("cards", origin.key)
-    return Card(**entry.meta["card"]) if entry else None
+    return Card.from_dict(entry.meta["card"]) if entry else None
 
 
 def at_hand(origin: Origin) -> bool:
     """Whether the data open quickly: they are built in, or were read before and any features of theirs are cached."""
-    return origin.name in BUILT_IN or origin.shipped_features or _remembered(origin) is not None
+    if origin.name in catalog.SMALL:
+        return origin.path.is_file()
+    return _is_generated(origin) or origin.shipped_features or _remembered(origin) is not None
+
+
+def _is_generated(origin: Origin) -> bool:
+    return origin.name in BUILT_IN and origin.name not in catalog.SMALL
 
 
 def _remembered(origin: Origin) -> store.Entry | None:
@@ -204,60 +249,64 @@ def _remembered(origin: Origin) -> store.Entry | None:
 
 def _stamp(files: list[str]) -> str:
     statuses = (Path(file).stat() for file in files if Path(file).exists())
-    return store.digest([(status.st_size, status.st_mtime_ns, status.st_ctime_ns) for status in statuses])
+    return store.digest([(status.st_size, status.st_mtime_ns, status.st_ctime_ns) for status in statuses], READERS)
 
 
 def load(
-    data: str | Path | pd.DataFrame,
-    backbone: str = "resnet50",
-    *,
-    domain_column: str | None = None,
-    label_column: str | None = None,
-    ignore: Sequence[str] = (),
-    finetune: bool = False,
-    group_column: str | None = None,
-    missing: Any = (),
-    unlabelled: Any = (),
-    sheet: Any = (),
-    **shape: Any,
+    data: str | Path | pd.DataFrame, backbone: str | None = None, *, finetune: bool = False, **options: Any
 ) -> Domains:
     """A built-in or public set by name, a DataFrame, or a path: images, a zip, an `.npz`, tables or an ABIDE folder.
 
-    Images pass through `backbone` once, and their features are cached; with `finetune`, the backbone trains too.
-    PACS's features for resnet18, resnet50 and dinov2-small are built in, and need no download.
+    Images pass through `backbone` (by default resnet50) once, and their features are cached; with `finetune`, the
+    backbone trains too. PACS's features for resnet18, resnet50 and dinov2-small are built in, and need no download.
     The 2-D sets take `shift`, `sources`, `rows` and `seed`.
 
-    Rows with one value in `group_column` are one subject's, and are never split. `missing` gives values that mean
-    "missing", in all columns or as {column: value}, and `unlabelled` labels that mean "no label". Whatever looks
-    wrong with your data is raised as a `DataWarning`, and kept in `card.notes`.
+    The other options say how to read your own data: `domain_column`, `label_column`, `group_column`, `ignore`, `keep`,
+    `categories`, `fill`, `missing`, `unlabelled`, `sheet`, `subjects`, `copies`, `decimal` and `encoding`.
+    If the result depends on something that only you can know, a `QuestionError` gives the option for each answer.
+    What was assumed or noticed is raised as a `DataWarning`, and kept in `card.findings`.
     """
-    if isinstance(missing, Mapping):
-        missing = [f"{column}={code}" for column, codes in missing.items() for code in _texts(codes)]
-    origin = Origin("", backbone, domain_column, label_column, _texts(ignore), finetune, shape, group_column)
-    origin = replace(origin, missing=_texts(missing), unlabelled=_texts(unlabelled), sheet=_texts(sheet))
+    shape = {name: options.pop(name) for name in SHAPE if name in options}
+    origin = Origin("", backbone or backbones.DEFAULT, ReadOptions.of(options), finetune, shape)
     if isinstance(data, str | Path):
         opened = open_origin(replace(origin, data=str(data)))
-    elif isinstance(data, pd.DataFrame) and not shape:
-        frame = tables.from_frame("The DataFrame", data)
-        opened = _trainable(readers.from_frame(frame, "The DataFrame", origin.options), origin, None)
+    elif isinstance(data, pd.DataFrame):
+        _check_options(origin)
+        origin.options.allow_only(OPTIONS.keys() - FILE_OPTIONS, "a DataFrame")
+        rows = readers.from_frame(tables.from_frame("The DataFrame", data), "The DataFrame", origin.options)
+        opened = replace(_trainable(_settled(rows, origin.options), origin, None), origin=origin)
     else:
         raise InputError("load takes a name, a path or a DataFrame. For arrays, use mlir.assemble.")
-    warn_of(opened, again=True)
+    report(opened, again=True)
+    check_backbone(opened.card, backbone)
     return opened
 
 
-def from_arrays(name: str, features: Any, labels: Any, domains: Any, **details: Any) -> Domains:
-    """A data set from arrays, through the checks that an `.npz` gets. `details` are as for `assembly.assemble`."""
-    data = row_checks.examined(assembly.assemble(name, np.asarray(features), labels, domains, **details))
-    warn_of(data, again=True)
+def from_arrays(name: str, features: Any, labels: Any, domains: Any, *, groups: Any = None, **options: Any) -> Domains:
+    """A data set from arrays, exactly as an `.npz` of them would be read. `options` are as for `load`.
+
+    The columns are named #1, #2 and so on. A DataFrame of features keeps its names, and may hold text.
+    """
+    chosen = ReadOptions.of(options)
+    per_row = {"labels": labels, "domains": domains, "groups": groups}
+    if isinstance(features, pd.DataFrame):
+        data = readers.from_table(arrays.as_table(name, features, per_row, chosen))
+    else:
+        data = arrays.read(name, np.array(features), per_row, chosen)
+    data = replace(_answered(data, chosen), origin=Origin("", options=chosen))
+    report(data, again=True)
     return data
 
 
-def _texts(values: Any) -> list[str]:
-    return list(map(str, values)) if isinstance(values, Iterable) and not isinstance(values, str) else [str(values)]
+def check_backbone(card: Card, backbone: str | None) -> None:
+    """Refuse a backbone that a user names for data that are not images."""
+    if backbone and not card.backbone:
+        raise InputError(f"A backbone applies only to image files, and {card.name} has none.")
 
 
-def warn_of(data: Domains, again: bool = False) -> None:
-    """Raise the notes on a user's own data, unless that has been done. A named set's are only a description."""
-    if not (data.origin and data.origin.name):
-        notes.warn(data.card, data.origin.key if data.origin else "", again)
+def report(data: Domains, again: bool = False) -> None:
+    """Raise the findings on a user's own data, unless that has been done. A named set's are only a description."""
+    key = store.digest(data.card.fingerprint, data.card.notes, data.origin and data.origin.data)
+    if not (data.origin and data.origin.name) and (again or key not in _warned_of):
+        findings.report(data.card.name, data.card.findings)
+        _warned_of.add(key)

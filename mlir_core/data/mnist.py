@@ -1,26 +1,31 @@
-"""Rotated and Colored MNIST, made from the 60,000 training digits that ship at 14 × 14."""
+"""Rotated and Colored MNIST, made from the 60,000 training digits at 14 × 14."""
 
 from __future__ import annotations
 
+import hashlib
+from typing import Any
+
 import numpy as np
 
-from mlir_core import store
+from mlir_core.data import small_downloads
 from mlir_core.data.assembly import assemble
 from mlir_core.data.builtin import VERSION
 from mlir_core.data.domains import Domains
 
-FILE = store.SHIPPED / "mnist" / "digits.npz"
+SHA256 = "e745948714e51a7540d3283d4591ef474f2d1ee329e693632868d962a2444df9"  # of the pixels and the digits
 SIDE = 14
 ANGLES = [0, 15, 30, 45, 60, 75]
 AGREEMENT = {"agree80": 0.8, "agree90": 0.9, "reversed": 0.1}  # how often the colour agrees with the label
 LABEL_NOISE = 0.25
 
 
-def _digits() -> tuple[np.ndarray, np.ndarray]:
-    """The pixels [rows, 196] from 0 to 1, and the digit that each row shows."""
-    with np.load(FILE) as arrays:
-        pixels = arrays["images"].reshape(-1, SIDE * SIDE) / np.float32(255)
-        return pixels, arrays["digits"]
+def _digits(name: str) -> tuple[np.ndarray, np.ndarray, list[Any]]:
+    """The pixels [rows, 196] from 0 to 1, the digit that each row shows, and what stands for them in a fingerprint."""
+    with np.load(small_downloads.file_of(name)) as arrays:
+        images, digits = arrays["images"], arrays["digits"]
+    checksum = hashlib.sha256(images.tobytes() + digits.tobytes()).hexdigest()
+    content = [name, VERSION] if checksum == SHA256 else [name, VERSION, checksum]
+    return images.reshape(-1, SIDE * SIDE) / np.float32(255), digits, content
 
 
 def _turning(angle: float) -> np.ndarray:
@@ -34,18 +39,17 @@ def _turning(angle: float) -> np.ndarray:
 
 def rotated() -> Domains:
     """The digits are dealt into six domains, each turned anticlockwise by its own angle."""
-    pixels, digits = _digits()
+    pixels, digits, content = _digits("rotated-mnist")
     dealt = np.random.default_rng(0).permutation(len(digits)) % len(ANGLES)
     for domain, angle in enumerate(ANGLES):
         pixels[dealt == domain] = pixels[dealt == domain] @ _turning(angle)
     names = np.array([f"rot{angle}" for angle in ANGLES])[dealt]
-    content = ["rotated-mnist", VERSION]
     return assemble("rotated-mnist", pixels, digits, names, content=content, image_shape=(SIDE, SIDE))
 
 
 def colored() -> Domains:
     """The label is 1 for a digit below 5, and then flipped now and then. Red goes with label 0, and green with 1."""
-    pixels, digits = _digits()
+    pixels, digits, content = _digits("colored-mnist")
     rng = np.random.default_rng(0)
     rows = len(digits)
     dealt = rng.permutation(rows) % len(AGREEMENT)
@@ -54,5 +58,4 @@ def colored() -> Domains:
     is_green = np.where(agrees, labels, ~labels)[:, None]
     channels = np.concatenate([pixels * ~is_green, pixels * is_green], axis=1)
     names = np.array(list(AGREEMENT))[dealt]
-    content = ["colored-mnist", VERSION]
     return assemble("colored-mnist", channels, labels.astype(int), names, content=content, image_shape=(2, SIDE, SIDE))

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 WHOLE_NUMBER = re.compile(r"\+?(-?)0*(\d+)(?:\.0+|,00?)?")
+GENOTYPE = re.compile(r"(?:([a-z])[/|]?\1 ?)+", re.IGNORECASE)
 TRUTH = {"true": "1", "yes": "1", "1": "1", "false": "0", "no": "0", "0": "0"}
 
 
@@ -35,6 +36,16 @@ def _as_number(folded: str) -> str:
     return number[1] + number[2] if number else folded
 
 
+def are_genotypes(values: Iterable[str]) -> bool:
+    """Whether the values are like AA, Aa and aa, in which letter case is the meaning."""
+    mixed = False
+    for value in values:
+        if not GENOTYPE.fullmatch(value):
+            return False
+        mixed |= not (value.isupper() or value.islower())
+    return mixed
+
+
 def meanings(folded: Iterable[str]) -> list[str]:
     """Of all the values of one column. Where they are only two, TRUE and yes are also 1, and FALSE and no are 0."""
     own = [_as_number(value) for value in folded]
@@ -44,7 +55,9 @@ def meanings(folded: Iterable[str]) -> list[str]:
 def index_names(values: Sequence[Any] | np.ndarray) -> tuple[np.ndarray, list[str], list[str]]:
     """Number the values: their codes, each code's commonest spelling, and the spellings that were merged."""
     distinct, inverse, counts = np.unique(np.asarray(values), return_inverse=True, return_counts=True)
-    keys = meanings(map(fold, distinct))
+    keys = list(map(tidy, distinct))
+    if not are_genotypes(keys):
+        keys = meanings(map(fold, distinct))
     spellings: dict[str, Counter[str]] = {}
     for key, value, count in zip(keys, distinct, counts):
         spellings.setdefault(key, Counter())[tidy(value)] += int(count)

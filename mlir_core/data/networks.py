@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -12,6 +13,16 @@ from PIL import Image
 from mlir_core.errors import InputError
 from mlir_core.lazy import Tensor, torch
 
+REVISIONS = {  # of the built-in backbones, so that their features cannot change under the cache
+    "timm/resnet18.a1_in1k": "491b427b45c94c7fb0e78b5474cc919aff584bbf",
+    "timm/resnet50.a1_in1k": "767268603ca0cb0bfe326fa87277f19c419566ef",
+    "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+}
+
+
+def revision(name: str) -> str:
+    return REVISIONS.get(name, "main")
+
 
 class Pretrained:
     """`name` is a name on the hub, or a folder. The network is in evaluation mode."""
@@ -19,7 +30,7 @@ class Pretrained:
     def __init__(self, name: str) -> None:
         with _loading(name) as transformers:
             options = {"use_safetensors": True, "trust_remote_code": False, "output_loading_info": True}
-            model, report = transformers.AutoModel.from_pretrained(name, **options)
+            model, report = transformers.AutoModel.from_pretrained(name, revision=revision(name), **options)
         self.name = name
         self.processor = Processor(name)
         self.network = getattr(model, "vision_model", model).float().eval()  # CLIP and SigLIP also have a text model
@@ -51,7 +62,10 @@ class Processor:
 
     def __init__(self, name: str) -> None:
         with _loading(name) as transformers:
-            self.own = transformers.AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
+            self.own = transformers.AutoImageProcessor.from_pretrained(
+                name, revision=revision(name), trust_remote_code=False
+            )
+        self.name = name
         shapes = {self(Image.new("RGB", size)).shape for size in [(64, 48), (48, 80)]}
         if len(shapes) > 1 or len(shape := shapes.pop()) != 3:
             raise InputError(f"The backbone '{name}' cannot be used: its processor does not bring images to one size.")
@@ -65,11 +79,41 @@ class Processor:
     def __call__(self, image: Image.Image) -> Tensor:
         return self.own(image, return_tensors="pt")["pixel_values"][0]
 
+    def colour_map(self) -> tuple[Tensor, Tensor]:
+        """W [3, 3] and b [3] such that the processor turns a pixel p in [0, 1] into W p + b.
+
+        They are measured on plain colours, because a processor may also reorder the channels or scale them twice.
+        """
+        colours = [(0, 0, 0), (255, 0, 0), (0, 255, 0), (0, 0, 255), (51, 102, 204), (230, 180, 20)]
+        outputs = torch.stack([self(Image.new("RGB", (64, 64), colour)).float() for colour in colours])
+        centres = outputs[:, :, self.height // 2, self.width // 2]
+        weight, bias = (centres[1:4] - centres[0]).T, centres[0]
+        expected = torch.tensor(colours) / 255 @ weight.T + bias
+        if len(bias) != 3 or not torch.allclose(
+            outputs, expected[..., None, None], atol=0.01 * weight.abs().max().item()
+        ):
+            raise InputError(
+                f"The backbone '{self.name}' cannot be fine-tuned: its processor does more than scale each pixel. "
+                "Its frozen features can still be used."
+            )
+        return weight, bias
+
+    @property
+    def only_standardises(self) -> bool:
+        """Whether the colour map is (pixel − mean) / deviation."""
+        weight, bias = self.colour_map()
+        scale = (1 / self.deviation).flatten().expand(3)
+        return torch.allclose(weight, scale.diag(), atol=1e-3) and torch.allclose(
+            bias, -self.mean.flatten() * scale, atol=1e-3
+        )
+
 
 @contextmanager
 def _loading(name: str) -> Iterator[Any]:
     import transformers
 
+    # Otherwise transformers asks a hosted service to open a public pull request on a model that has only .bin weights.
+    os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)

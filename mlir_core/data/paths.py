@@ -6,42 +6,33 @@ from contextlib import suppress
 from pathlib import Path
 
 from mlir_core import extensions
-from mlir_core.data import (
-    archives,
-    folders,
-    images,
-    layouts,
-    readers,
-    table_sets,
-    tables,
-)
+from mlir_core.data import archives, arrays, folders, images, layouts, readers, row_checks, table_sets, tables
 from mlir_core.data.domains import Domains
-from mlir_core.data.readers import Options
-from mlir_core.errors import InputError
+from mlir_core.data.options import ReadOptions
+from mlir_core.errors import InputError, UnreadableError
 
-
-def table_file(path: Path) -> Path | None:
-    """The table that a path means, if it means just one."""
-    found = table_files(path)
-    return found[0] if len(found) == 1 else None
+FOLDER_OPTIONS = ["unlabelled", "keep", "copies"]  # those that apply to a folder of images
+FEW_PICTURES = 5  # so few, outside class folders, illustrate the tables beside them
 
 
 def table_files(path: Path) -> list[Path]:
-    """The tables that a path means: itself, all of a folder or zip that holds only tables, or one that lists images."""
+    """The tables that a path means: itself, those of a folder or zip of tables, or one that lists images."""
     if not (folder := folder_of(path)):
-        return [path] if path.is_file() and path.suffix.lower() in tables.SUFFIXES else []
+        return [path] if path.is_file() and tables.suffix(path) in tables.SUFFIXES else []
     files = folders.files(folder)
-    found = [file for file in files if file.suffix.lower() in tables.SUFFIXES and not folders.is_result(file)]
-    certain = [file for file in found if file.suffix.lower() != ".txt"]
+    candidates = [file for file in files if tables.suffix(file) in tables.SUFFIXES and not folders.is_result(file)]
+    certain = [file for file in candidates if tables.suffix(file) not in (".txt", ".dat")]
+    pictures = [file for file in files if file.suffix.lower() in images.SUFFIXES]
     if extensions.folder_reader(folder):
         return []
-    if not any(file.suffix.lower() in images.SUFFIXES for file in files):
-        return certain or found
+    if len(pictures) <= FEW_PICTURES:
+        return certain or candidates
     near = [file for file in certain if len(file.relative_to(folder).parts) <= 2]
+    has_layout = layouts.has_class_folders(folder, files)
     with suppress(InputError):
-        if len(near) == 1 and readers.path_column(tables.read(near[0], most=tables.HEAD)):
-            return near if folder != path or not layouts.has_class_folders(folder, files) else []
-    return []
+        if len(near) == 1 and readers.path_column(tables.read(near[0], most=tables.HEAD)[0]):
+            return near if folder != path or not has_layout else []
+    return [] if has_layout or certain != candidates else certain
 
 
 def folder_of(path: Path) -> Path | None:
@@ -51,16 +42,17 @@ def folder_of(path: Path) -> Path | None:
     return path if path.is_dir() else None
 
 
-def read(path: Path, name: str, options: Options, version: int) -> Domains | images.Album:
+def read(path: Path, name: str, options: ReadOptions, version: int) -> Domains | images.Album:
     """`version` is that of the readers, for what they keep in the cache."""
     if files := table_files(path):
         return table_sets.read(files, files[0].name if len(files) == 1 else name, options, version)
-    if options.group_column or options.sheet:
-        raise InputError(f"{path.name} is not a table, so it has no column or sheet to choose.")
     if path.suffix.lower() == ".npz" and path.is_file():
-        return readers.read_npz(path, options)
+        return arrays.read_npz(path, options)
     if not (folder := folder_of(path)):
         usual = f"not a folder, a .zip, an .npz or a table ({', '.join(sorted(tables.SUFFIXES))})"
-        raise InputError(f"{path.name} is {tables.FOREIGN.get(path.suffix.lower(), usual)}.")
-    reader = extensions.folder_reader(folder)
-    return reader(folder, name) if reader else layouts.from_folder(folder, name, options.unlabelled)
+        raise UnreadableError(f"{path.name} is {tables.FOREIGN.get(path.suffix.lower(), usual)}.")
+    if reader := extensions.folder_reader(folder):
+        options.allow_only(["copies"], "scans")
+        return row_checks.group_copies(reader(folder, name), options)
+    options.allow_only(FOLDER_OPTIONS, "a folder of images")
+    return layouts.from_folder(folder, name, options.unlabelled)

@@ -1,64 +1,73 @@
-"""Warnings about rows: copies and subjects that are in two domains, and a domain whose labels look swapped."""
+"""Checks of whole rows: copies, and a domain whose labels look swapped."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 
+from mlir_core import store
 from mlir_core.data.domains import Domains
+from mlir_core.data.findings import Answer, Finding, fact
 from mlir_core.data.names import listing, quoted
+from mlir_core.data.options import ReadOptions
+from mlir_core.data.subjects import in_several
 from mlir_core.lazy import pd
 
-COMPARED = 50  # columns that are enough to find the rows that may be copies
+FEW_COLUMNS = 64  # with more, rows are not equal by chance
+RARE_COPIES = 0.02  # of the rows. Fewer copies within domains cannot move an accuracy by much.
 CELLS = 5_000_000  # that are enough to find the classes' means
-SWAPPED = "Labels look swapped"
 
 
-def examined(data: Domains, copies: bool = True) -> Domains:
-    """The data with these warnings added to its card."""
-    return data.noting(_shared_subjects(data) + (_copies(data) if copies else []) + _swaps(data))
+def group_copies(data: Domains, options: ReadOptions, hashes: Sequence[str] = ()) -> Domains:
+    """Keep identical rows on one side of every split, as one subject's are. Images are compared by their `hashes`."""
+    from scipy import sparse
+
+    keys = pd.factorize(np.array(hashes))[0] if hashes else _row_keys(getattr(data.features, "compact", data.features))
+    rows = np.arange(len(keys))
+    subjects = rows if data.groups is None else data.groups
+    copied = np.flatnonzero(in_several(keys, subjects)) if keys.max() < rows[-1] else rows[:0]
+    across = in_several(keys[copied], data.domains[copied]).any()
+    if not across and len(copied) <= RARE_COPIES * len(rows):
+        return data
+    first = listing([str(data.row_name(row)) for row in np.flatnonzero(keys == keys[copied[0]]).tolist()], 3)
+    where = ", some in another domain" if across else ""
+    seen = f"{len(copied):,} rows have an exact copy{where}. For example, these are equal: {first}."
+    if options.copies == "independent":
+        return data.noting([fact(f"{seen} A copy on each side of a split inflates the accuracy.")])
+
+    nodes = keys.max() + 1 + subjects.max() + 1
+    links = sparse.coo_array((np.ones(len(rows)), (keys, keys.max() + 1 + subjects)), (nodes, nodes))
+    groups = sparse.csgraph.connected_components(links, directed=False)[1][keys]
+    card = replace(data.card, fingerprint=store.digest(data.card.fingerprint, "copies together"))
+    text = f"{seen} Copies stay on one side of every split, and a copy of a source's row is not scored in the target."
+    overrule = Answer("They are separate observations", "copies", ["independent"])
+    return replace(data, card=card, groups=groups).noting([Finding("assumption", text, answers=[overrule])])
 
 
-def _in_two_domains(keys: np.ndarray, domains: np.ndarray) -> np.ndarray:
-    """The rows whose key is also that of a row in another domain."""
-    by_key = pd.Series(domains).groupby(keys)
-    return np.flatnonzero(by_key.transform("min") != by_key.transform("max"))
+def _row_keys(values: np.ndarray) -> np.ndarray:
+    """A number for each row, which only its copies share. Rows that are equal by chance are not copies."""
+    keys = pd.factorize(np.fromiter((hash(row.tobytes()) for row in values), np.int64))[0]
+    unique = np.arange(len(keys))
+    if keys.max() == unique[-1] or values[0].size > FEW_COLUMNS:
+        return keys
+    values = values.reshape(len(values), -1).astype(float)
+    keys = pd.factorize(np.where(np.isnan(values).mean(1) > 0.5, -1 - unique, keys))[0]  # nearly empty rows
+    repeats = len(keys) - (keys.max() + 1)
+    chances = [(pd.Series(column).value_counts(normalize=True, dropna=False) ** 2).sum() for column in values.T]
+    expected = np.prod(chances) * len(keys) ** 2 / 2  # if the columns were independent
+    return keys if repeats > 50 * expected and repeats > _near_repeats(values) else unique
 
 
-def _where(data: Domains, rows: np.ndarray) -> str:
-    return listing([data.card.domain_names[k] for k in np.unique(data.domains[rows])])
+def _near_repeats(values: np.ndarray) -> int:
+    """How many rows differ from another in just one column. Chance gives more of those than of equal rows."""
+    hashes = [pd.util.hash_array(column) * np.uint64(2 * k + 1) for k, column in enumerate(values.T)]
+    whole = np.sum(hashes, axis=0)
+    return sum(len(pd.unique(whole)) - len(pd.unique(whole - one)) for one in hashes)
 
 
-def _shared_subjects(data: Domains) -> list[str]:
-    if data.groups is None or not len(rows := _in_two_domains(data.groups, data.domains)):
-        return []
-    column = next((f" of column '{name}'" for name, role in data.card.roles.items() if role == "group"), "")
-    return [
-        f"{len(np.unique(data.groups[rows])):,} subjects{column} are in more than one domain ({_where(data, rows)}). "
-        "When one of those is the target, they are in both sources and target, which flatters its accuracy. Keep each "
-        "subject to one domain; if each domain numbers its own, put the domain in their names."
-    ]
-
-
-def _copies(data: Domains) -> list[str]:
-    """Rows that are equal across domains, unless the columns have so few values that many would be by chance."""
-    values = getattr(data.features, "compact", data.features)
-    compared = pd.DataFrame(values[:, :: max(1, values.shape[1] // COMPARED)].astype(float))
-    rows = _in_two_domains(pd.util.hash_pandas_object(compared, index=False).to_numpy(), data.domains)
-    whole = np.unique(np.nan_to_num(values[rows]), axis=0, return_inverse=True)[1]
-    rows = rows[_in_two_domains(whole, data.domains[rows])] if len(rows) else rows
-    if not len(rows):
-        return []
-    chances = [(compared[k].value_counts(normalize=True, dropna=False) ** 2).sum() for k in compared]
-    if len(rows) < 100 * np.prod(chances) * len(values) ** 2:
-        return []
-    named = listing([str(data.row_name(row)) for row in rows[:6]] + [""] * (len(rows) - 6))
-    return [
-        f"{len(rows):,} rows have an exact copy in another domain ({_where(data, rows)}): rows {named}. When one of "
-        "those is the target, it is partly in the sources, which flatters its accuracy. Remove the copies."
-    ]
-
-
-def _swaps(data: Domains) -> list[str]:
+def swaps(data: Domains) -> list[Finding]:
     """Sort every row by the nearest class mean. A swap shows as a domain whose classes go to each other's means."""
     card = data.card
     most = max(500, min(20_000, CELLS // data.features.shape[1]))
@@ -66,19 +75,20 @@ def _swaps(data: Domains) -> list[str]:
     labels = data.labels[rows]
     domains = data.domains[rows]
     guesses = _nearest_means(data.features[rows], labels, domains)
-    label = next((f" of column '{name}'" for name, role in card.roles.items() if role == "label"), "")
-    notes = []
+    findings = []
     for domain in np.unique(domains):
         here = domains == domain
         moves = _moves(labels[here], guesses[here])
         usual = _moves(labels[~here], guesses[~here])
         swapped = [k for k, to in moves.items() if to != k and usual.get(k) == k and moves.get(to, to) != to]
         if len({moves[k] for k in swapped}) > 1:
-            notes.append(
-                f"{SWAPPED} in {card.domain_names[domain]}: its classes {quoted(card.class_names[k] for k in swapped)}"
-                f"{label} look like each other's in the other domains. Check how that domain coded them."
+            text = (
+                f"Labels look swapped in {card.domain_names[domain]}: its classes "
+                f"{quoted(card.class_names[k] for k in swapped)} look like each other's in the other domains. "
+                "Check how that domain coded them."
             )
-    return notes
+            findings.append(Finding("fact", text, [card.label_column], reveals_target=True))
+    return findings
 
 
 def _nearest_means(x: np.ndarray, labels: np.ndarray, domains: np.ndarray) -> np.ndarray:

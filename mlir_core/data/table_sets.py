@@ -11,44 +11,74 @@ from pathlib import Path
 import numpy as np
 
 from mlir_core import store
-from mlir_core.data import encoding, folders, images, readers, tables
+from mlir_core.data import encoding, images, limits, readers, tables
 from mlir_core.data.domains import Card, Domains
+from mlir_core.data.findings import Answer, Finding, fact
 from mlir_core.data.names import fold, quoted
-from mlir_core.data.readers import Options
+from mlir_core.data.options import OPTIONS, ReadOptions
 from mlir_core.errors import CacheError, InputError
 from mlir_core.lazy import pd
 
+LARGE = 500_000  # bytes
 
-def joined(files: Sequence[Path], options: Options, most: int | None = None) -> tuple[pd.DataFrame, list[str]]:
-    """All the rows, and notes. If there are several parts and none names its domain, each part is one."""
+
+def joined(files: Sequence[Path], options: ReadOptions, most: int | None = None) -> tuple[pd.DataFrame, list[Finding]]:
+    """All the rows. If there are several parts and none names its domain, each part is one."""
     parts = {}
-    notes = []
+    findings = []
+    size = 0
     for file, name in zip(files, _names(files)):
-        sheets = tables.sheets(file)
-        chosen = list(options.sheet or sheets[:1]) if sheets else []
-        if not options.sheet and sheets[1:]:
-            notes.append(
-                f"Read sheet '{sheets[0]}' of {file.name}, and not {quoted(sheets[1:])}. "
-                "Name the sheet to read, or several to join them (--sheet)."
-            )
-        for sheet in chosen or [""]:
-            part = " ".join(filter(None, [name * (len(files) > 1), sheet if len(chosen) > 1 else ""]))
-            parts[part] = tables.read(file, options.named_columns, sheet, most)
+        sheets, about_sheets = _sheets(file, options)
+        findings += about_sheets
+        for sheet in sheets or [""]:
+            part = " ".join(filter(None, [name if len(files) > 1 else "", sheet if len(sheets) > 1 else ""]))
+            parts[part], about_text = tables.read(file, options.named_columns, sheet, options.encoding, most)
+            findings += about_text
+            size += parts[part].memory_usage(deep=True).sum() if limits.classroom() else 0
+            limits.check("The set of tables", size, "bytes when unpacked")
+            columns = {fold(key) for frame in parts.values() for key in frame.columns}
+            limits.check_table("The set of tables", sum(map(len, parts.values())), len(columns))
     if len(parts) == 1:
-        return parts.popitem()[1], notes
+        return parts.popitem()[1], findings
     frame, lacking = _stacked(parts)
-    return _with_domains(frame, parts, options), notes + lacking
+    return _with_domains(frame, parts, options), findings + lacking
+
+
+def _sheets(file: Path, options: ReadOptions) -> tuple[list[str], list[Finding]]:
+    """The sheets to read. Until the user says which, they are all those that have the largest one's columns."""
+    sheets = tables.sheets(file)
+    if sheets and options.sheet:
+        return list(options.sheet), []
+    if len(sheets) < 2:
+        return sheets, []
+    headers = {sheet: _header(file, sheet, options) for sheet in sheets}
+    usual = headers[sheets[0]]
+    alike = [sheet for sheet, header in headers.items() if len(header & usual) > len(header | usual) / 2]
+    each = [Answer(f"Only '{sheet}'", "sheet", [sheet]) for sheet in sheets]
+    if len(alike) < 2:
+        text = f"Read sheet '{sheets[0]}' of {file.name}. Not read, as their columns differ: {quoted(sheets[1:])}."
+        return sheets[:1], [Finding("assumption", text, answers=each[1:])]
+    text = f"Sheets {quoted(alike)} of {file.name} have the same columns. Which of them should be read?"
+    answers = [Answer("Join them", "sheet", alike), *(answer for answer in each if answer.values[0] in alike)]
+    return alike, [Finding("question", text, answers=answers)]
+
+
+def _header(file: Path, sheet: str, options: ReadOptions) -> set[str]:
+    try:
+        return set(map(fold, tables.read(file, options.named_columns, sheet, most=tables.HEAD)[0].columns))
+    except InputError:  # it is not a table
+        return set()
 
 
 def _names(files: Sequence[Path]) -> list[str]:
     """What tells the files apart: their own names, or else their folders'."""
-    for names in ([file.stem for file in files], [file.parent.name for file in files]):
+    for names in ([tables.stem(file.name) for file in files], [file.parent.name for file in files]):
         if len(set(names)) == len(files):
             return names
     return [f"{file.parent.name}/{file.name}" for file in files]
 
 
-def _stacked(parts: dict[str, pd.DataFrame]) -> tuple[pd.DataFrame, list[str]]:
+def _stacked(parts: dict[str, pd.DataFrame]) -> tuple[pd.DataFrame, list[Finding]]:
     """Columns are matched by name, in any order and letter case."""
     spelling: dict[str, str] = {}
     renamed = []
@@ -61,48 +91,51 @@ def _stacked(parts: dict[str, pd.DataFrame]) -> tuple[pd.DataFrame, list[str]]:
         if len(absent) > len(spelling) / 2:
             raise InputError(f"'{name}' lacks most columns of the other tables: {quoted(absent)}. Move it elsewhere.")
         if absent:
-            notes.append(f"'{name}' has no column {quoted(absent)}, so it is missing there. Check the headers.")
+            notes.append(fact(f"'{name}' has no column {quoted(absent)}, so it is missing there. Check the headers."))
     return pd.concat(renamed), notes
 
 
-def _with_domains(frame: pd.DataFrame, parts: dict[str, pd.DataFrame], options: Options) -> pd.DataFrame:
-    added = options.domain_column or readers.guess_column(frame, "domain") or "domain"
+def _with_domains(frame: pd.DataFrame, parts: dict[str, pd.DataFrame], options: ReadOptions) -> pd.DataFrame:
+    added = options.domain_column or tables.guess_column(frame, "domain") or "domain"
     if fold(added) == "domain" and "domain" not in map(fold, frame.columns):
         frame.insert(0, "domain", np.repeat(list(parts), [len(part) for part in parts.values()]))
     return frame
 
 
-def read(files: Sequence[Path], name: str, options: Options, version: int) -> Domains | images.Album:
+def read(files: Sequence[Path], name: str, options: ReadOptions, version: int) -> Domains | images.Album:
     """A large table is parsed once: after that it comes from the cache, by its content."""
-    large = sum(file.stat().st_size for file in files) > tables.LARGE
-    key = store.digest(name, _names(files), list(map(_content, files)), asdict(options), version) if large else ""
+    suffixes = set(map(tables.suffix, files))
+    unused = ({"sheet"} if ".xlsx" not in suffixes else set()) | (
+        set() if suffixes & tables.TEXT_SUFFIXES else {"encoding"}
+    )
+    options.allow_only(OPTIONS.keys() - unused, name)
+    size = sum(file.stat().st_size for file in files)
+    limits.check(name, size, "bytes of text")  # before a huge file is read through
+    key = store.digest(name, _names(files), list(map(_content, files)), options.given, version) if size > LARGE else ""
     if entry := key and store.read("tables", key):
         return _from_entry(entry)
-    frame, notes = joined(files, options)
-    found = readers.from_frame(frame, name, options, files[0].parent, folders.is_upload(files[0]), notes)
-    if large and isinstance(found, Domains):
+    frame, findings = joined(files, options)
+    data = readers.from_frame(frame, name, options, findings, files[0].parent)
+    if key and isinstance(data, Domains):
         with suppress(CacheError):
-            store.write("tables", key, _to_entry(found))
-    return found
+            store.write("tables", key, _to_entry(data))
+    return data
 
 
 def _content(file: Path) -> str:
-    tables.check_file(file)  # before a huge one is read through
     with file.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def _to_entry(data: Domains) -> store.Entry:
-    features = getattr(data.features, "compact", data.features)
-    arrays = {"features": features, "labels": data.labels, "domains": data.domains}
+    arrays = {"labels": data.labels, "domains": data.domains}
+    arrays |= {"compact": data.features.compact} if hasattr(data.features, "compact") else {"features": data.features}
     arrays |= {} if data.groups is None else {"groups": data.groups}
     return store.Entry({"card": asdict(data.card), "schema": data.schema, "row_names": data.row_names}, arrays)
 
 
 def _from_entry(entry: store.Entry) -> Domains:
     schema = entry.meta["schema"]
-    features = entry["features"]
-    if features.shape[1] < len(schema):
-        features = encoding.Expanded(features, schema)  # type: ignore[assignment]
+    features = encoding.features(entry["compact"], schema) if "compact" in entry.arrays else entry["features"]
     rows = {"schema": schema, "groups": entry.arrays.get("groups"), "row_names": entry.meta["row_names"]}
-    return Domains(Card(**entry.meta["card"]), features, entry["labels"], entry["domains"], **rows)
+    return Domains(Card.from_dict(entry.meta["card"]), features, entry["labels"], entry["domains"], **rows)

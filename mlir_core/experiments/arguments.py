@@ -53,6 +53,15 @@ def check_settings(card: Card, names: list[str], settings: dict[str, list[Any]])
             checked(name, value, 1.0, {})
 
 
+def check_lists_are_used(card: Card, options: dict[str, Any]) -> None:
+    """Refuse several values of α or γ if no chosen method has that setting, as they would all give one run."""
+    names = methods_of(options["method"])
+    for factor in ("alpha", "gamma"):
+        used = any(factor in methods.defaults(methods.get(name), card) for name in names)
+        if not used and options[factor] is not None and len(as_list(options[factor], factor)) > 1:
+            raise InputError(f"Several values of {factor} were given, but it is not a setting of {', '.join(names)}.")
+
+
 def check_size(runs: int) -> None:
     if runs > MAX_RUNS:
         raise InputError(f"That is {runs:,} runs; the limit is {MAX_RUNS:,}.")

@@ -32,7 +32,9 @@ def confirm(
     if not options or options.get("fresh"):
         raise InputError("confirm takes what mlir.sweep returned, from seeds that are not the fresh ones.")
     names = arguments.methods_of([method, against])
-    runs = [run for run in results.where(**cell).runs if run.spec.method in names]
+    if running.LazyData(data, device).card.fingerprint != results.record["data"]["fingerprint"]:
+        raise InputError("confirm takes the data that the sweep was run on.")
+    runs = [run for run in results.matching(cell).runs if run.spec.method in names]
     if len({run.spec.method for run in runs}) < 2 or cell.keys() - {
         name for run in results.runs for name in run.choices
     }:

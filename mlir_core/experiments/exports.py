@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import re
 from pathlib import Path
 from typing import Any
 
-from mlir_core import store
 from mlir_core.errors import InputError
 from mlir_core.experiments import outputs, records
 from mlir_core.experiments.summary import Benchmark
@@ -52,12 +50,18 @@ def to_csv(table: pd.DataFrame) -> str:
         formula = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
         return f"'{cell}" if formula and not re.fullmatch(r"-[\d.]+", cell) else cell
 
-    return table.map(inert).rename(columns=inert).to_csv(index=False, lineterminator="\n", float_format="%.6g")
+    table = table.apply(lambda column: column if column.dtype.kind in "fiub" else column.map(inert))
+    return table.rename(columns=inert).to_csv(index=False, lineterminator="\n")
 
 
 def _cells(table: pd.DataFrame) -> list[list[str]]:
     rows = [list(table.columns), *table.astype(object).where(table.notna(), "").to_numpy().tolist()]
-    return [[f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in row] for row in rows]
+    return [[_rounded(cell) if isinstance(cell, float) else str(cell) for cell in row] for row in rows]
+
+
+def _rounded(number: float) -> str:
+    """To three significant digits, but with all those before the point."""
+    return f"{number:.0f}" if abs(number) >= 100 else f"{number:.3g}"
 
 
 def to_markdown(table: pd.DataFrame) -> str:
@@ -91,26 +95,31 @@ def recorded(table: pd.DataFrame, suffix: str, lines: dict[str, str]) -> str:
     return to_markdown(table) + "".join(f"\n<!-- {note.replace('>', '&gt;')} -->\n" for note in notes)
 
 
-def save(result: Results | Benchmark | pd.DataFrame, file: str | Path) -> None:
-    """Write a table as LaTeX (.tex), Markdown (.md) or else CSV. A result's record goes beside it, in FILE.json."""
-    file = Path(file)
-    outputs.check_format(file)
-    table, record = (result, {}) if isinstance(result, pd.DataFrame) else (result.table, result.record)
-    if record:
-        outputs.check_not_data(file, records.origin_of(record))
-    suffix = file.suffix.lower().removeprefix(".")
-    if suffix in ("tex", "md"):
-        text = recorded(result.summary() if isinstance(result, Benchmark) else table, suffix, records.summary(record))
+def save(result: Results | Benchmark | pd.DataFrame | pd.Series, file: str | Path, overwrite: bool = False) -> None:
+    """Write a table as LaTeX (.tex), Markdown (.md) or else CSV. Its record goes beside it, in FILE.json.
+
+    An existing file is replaced only if it is an unchanged earlier output, or with `overwrite`.
+    """
+    file = Path(file).expanduser()
+    if isinstance(result, Results | Benchmark):
+        table, record = result.table, result.record
+    elif isinstance(result, pd.DataFrame | pd.Series):
+        table, record = _flat(pd.DataFrame(result)), {}
     else:
-        text = to_csv(table)
-    _write(file, text)
-    if record:
-        _write(outputs.record_file(file), json.dumps(record, indent=2, ensure_ascii=False) + "\n")
+        raise InputError(f"save takes results, a benchmark or a table, not {type(result).__name__}.")
+    if isinstance(result, Benchmark) and file.suffix.lower() in (".tex", ".md"):
+        table = result.summary()
+    write(table, record, file, overwrite)
 
 
-def _write(file: Path, text: str) -> None:
-    try:
-        with store.atomically(file) as scratch:
-            scratch.write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"{file} cannot be written: {error.strerror}. The runs are kept in the cache.") from error
+def write(table: pd.DataFrame, record: dict[str, Any], file: Path, overwrite: bool) -> None:
+    suffix = file.suffix.lower().removeprefix(".")
+    text = recorded(table, suffix, records.summary(record)) if suffix in ("tex", "md") else to_csv(table)
+    outputs.write(file, text, record, overwrite)
+
+
+def _flat(table: pd.DataFrame) -> pd.DataFrame:
+    """With one row of names, and with the index as columns unless it only numbers the rows."""
+    names = [" ".join(filter(None, map(str, name))) if isinstance(name, tuple) else name for name in table.columns]
+    numbered = table.index.names == [None] and table.index.dtype.kind in "iu"
+    return table.set_axis(names, axis=1).reset_index(drop=numbered, allow_duplicates=True)

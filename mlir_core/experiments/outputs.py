@@ -1,57 +1,44 @@
-"""Checking a file that is to be written, before the work that fills it."""
+"""A table that is written for a user, with its record beside it in FILE.json."""
 
 from __future__ import annotations
 
+import json
 import tempfile
-from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
-from mlir_core import progress
-from mlir_core.data import folders, images, loading
+from mlir_core import progress, user_files
+from mlir_core.data import folders, images
 from mlir_core.errors import InputError
+from mlir_core.version import __version__
 
 # A file with one of these suffixes would not open as what we write.
 OTHER_FORMATS = {
-    ".xlsx",
-    ".xls",
-    ".xlsm",
-    ".ods",
-    ".parquet",
-    ".feather",
-    ".npz",
-    ".npy",
-    ".json",
-    ".tsv",
-    ".zip",
-    ".gz",
+    *(".xlsx", ".xls", ".xlsm", ".ods", ".parquet", ".feather", ".npz", ".npy", ".json", ".tsv", ".zip", ".gz"),
+    *(".pkl", ".h5", ".pdf", ".html", ".docx", ".svg", ".1d", *images.SUFFIXES),
 }
-OTHER_FORMATS |= {".pkl", ".h5", ".pdf", ".html", ".docx", ".svg", ".1d", *images.SUFFIXES}
 
 
-def record_file(file: Path) -> Path:
-    return file.with_name(f"{file.name}.json")
+def _is_our_table(file: Path) -> bool:
+    """Whether its record has its checksum. A record with a command and no checksum is from before there were any."""
+    record = folders.read_record(folders.record_file(file))
+    checksum = user_files.checksum(file.read_bytes())
+    return bool(record) and record.get("sha256", checksum) == checksum
 
 
-def check_format(file: Path) -> None:
-    if file.suffix.lower() in OTHER_FORMATS:
-        raise InputError(
-            f"Results are not written as {file.suffix}. Name a .csv, which any spreadsheet opens, or a .tex or .md."
-        )
+def _is_our_record(file: Path) -> bool:
+    return bool(folders.read_record(file))
 
 
-def check_not_data(file: Path, origin: loading.Origin) -> None:
-    if _is_among(file.resolve(), _inputs(origin, file.resolve())):
-        raise InputError(f"{file} is the data itself, and would be written over. Name another file.")
-
-
-def check(file: Path, origin: loading.Origin) -> None:
-    """Refuse a file that cannot be written, or that is one of the data's own, by whatever path."""
+def check(file: Path, overwrite: bool = False) -> None:
+    """Refuse a file that may not or cannot be written. Call it before the work that fills the file."""
     try:
-        for written in (file, record_file(file)) if file.name else (file,):
-            if written.is_dir():
-                raise InputError(f"{written} is a folder. Name a file to write.")
-            check_not_data(written, origin)
-        check_format(file)
+        user_files.check(file, _is_our_table, overwrite)
+        user_files.check(folders.record_file(file), _is_our_record, overwrite)
+        if file.suffix.lower() in OTHER_FORMATS:
+            raise InputError(
+                f"Results are not written as {file.suffix}. Name a .csv, which any spreadsheet opens, or a .tex or .md."
+            )
         if not file.parent.exists():
             file.parent.mkdir(parents=True)
             progress.tell([f"The folder {file.parent} was missing, so it has been made."])
@@ -62,14 +49,10 @@ def check(file: Path, origin: loading.Origin) -> None:
         ) from error
 
 
-def _inputs(origin: loading.Origin, written: Path) -> list[Path]:
-    """A folder's files all count, but for an earlier result."""
-    path = loading.HEART if origin.name == "heart" else origin.path
-    if not path.is_dir():
-        return [path]
-    earlier = folders.is_result(written) or (written.suffix == ".json" and folders.is_result(written.with_suffix("")))
-    return [] if earlier or not written.exists() else folders.files(path)
-
-
-def _is_among(file: Path, others: Iterable[Path]) -> bool:
-    return file.exists() and any(other.exists() and file.samefile(other) for other in others)
+def write(file: Path, text: str, record: dict[str, Any], overwrite: bool = False) -> None:
+    check(file, overwrite)
+    content = text.encode()
+    record = {"version": __version__, **record, "written_by": "mlir-dg", "sha256": user_files.checksum(content)}
+    record_text = json.dumps(record, indent=2, ensure_ascii=False) + "\n"
+    user_files.write(file, content, _is_our_table, overwrite)
+    user_files.write(folders.record_file(file), record_text.encode(), _is_our_record, overwrite)

@@ -31,7 +31,9 @@ def predict(
     unlabelled = [name for k, name in enumerate(card.domain_names) if k not in card.labelled]
     if target is None and not unlabelled:
         raise InputError(f"Every domain of {card.name} has labels, so name the one to predict (--target).")
-    name = arguments.methods_of(method)[0]
+    name, *others = arguments.methods_of(method)
+    if others:
+        raise InputError(f"predict takes one method, but got {len(others) + 1}. Call it once for each.")
     settings = {key: value for key, value in settings.items() if value is not None}
     arguments.check_settings(card, [name], {key: [value] for key, value in settings.items()})
     targets = arguments.targets_of(card, target or unlabelled)

@@ -41,7 +41,7 @@ def estimate(origin: Origin) -> Reading:
     if origin.name in loading.BUILT_IN or origin.shipped_features or not origin.path.exists():
         return Reading(START)
     try:
-        files = _files(origin.path)
+        files = _files(origin.path, origin.options.encoding)
         pictures = [file for file in files if file.suffix.lower() in images.SUFFIXES]
         if not pictures:
             return Reading(START + A_BYTE * sum(file.stat().st_size for file in files))
@@ -58,14 +58,16 @@ def estimate(origin: Origin) -> Reading:
     return Reading(seconds, len(pictures), new, guessed=each is None)
 
 
-def _files(path: Path) -> list[Path]:
+def _files(path: Path, encoding: str | None) -> list[Path]:
     """The files that reading this path will open."""
     if not (found := paths.table_files(path)):
         folder = paths.folder_of(path)
         return folders.files(folder) if folder else [path]
-    if not (listed := readers.path_column(tables.read(found[0], most=tables.HEAD))):
+    if not (listed := readers.path_column(tables.read(found[0], encoding=encoding, most=tables.HEAD)[0])):
         return found
-    return [found[0].parent / name for name in readers.listed_paths(tables.read(found[0])[listed])]
+    return [
+        found[0].parent / name for name in readers.listed_paths(tables.read(found[0], encoding=encoding)[0][listed])
+    ]
 
 
 def _try(files: list[Path]) -> tuple[list[str], float]:

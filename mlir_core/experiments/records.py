@@ -5,18 +5,20 @@ from __future__ import annotations
 import json
 import shlex
 from collections.abc import Iterable
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from mlir_core import store
 from mlir_core.data import builtin
 from mlir_core.data.domains import Card
+from mlir_core.data.findings import comma_separated, flag
 from mlir_core.data.loading import Origin
 from mlir_core.experiments import arguments
 from mlir_core.results import Spec
 from mlir_core.version import __version__
 
-OPTIONS = ["target", "method", "alpha", "gamma", "seeds", "draws", "trials", "selection", "preset"]  # others use --set
+# These have flags of their own; any other setting uses --set.
+OPTIONS = ["target", "method", "alpha", "gamma", "seeds", "seed", "draws", "trials", "selection", "preset"]
 FLAGS = {("fresh", True): "--fresh", ("weighted", False): "--unweighted"}
 USUAL = {"fresh": False, "weighted": True, "preset": "recipe"}
 USUAL_SHAPE = {"shift": 1.0, "sources": 3, "rows": builtin.ROWS, "seed": 0}
@@ -31,16 +33,12 @@ def of(verb: str, origin: Origin | None, card: Card, options: dict[str, Any], sp
         "version": __version__,
         "command": shlex.join(["mlir-dg", verb, *_data(origin, card), *_options(card, given), "--out", "results.csv"]),
         "data": {"name": card.name, "fingerprint": card.fingerprint},
+        "reading": origin.options.given if origin else {},
+        "findings": list(map(asdict, card.findings)),
         "options": given,
         "settings": _settings(specs),
         "code": {spec.method: spec.version for spec in specs},
     }
-
-
-def origin_of(record: dict[str, Any]) -> Origin:
-    """Where its data lie, as its command names them."""
-    words = shlex.split(record["command"])
-    return Origin(words[words.index("--data") + 1])
 
 
 def _plain(values: list[Any]) -> list[Any]:
@@ -48,20 +46,16 @@ def _plain(values: list[Any]) -> list[Any]:
 
 
 def _data(origin: Origin | None, card: Card) -> list[str]:
+    """A file goes by its name alone, because a record is passed on and its path is no one else's business."""
     if origin is None:
         return ["--data", "YOUR_ROWS.npz"]
-    uploaded = origin.path.is_relative_to(store.folder() / "uploads")  # its path here is no one else's business
-    words = ["--data", Path(origin.data).name if uploaded else origin.data]
-    named = {
-        "--backbone": card.backbone,
-        "--domain-column": origin.domain_column,
-        "--label-column": origin.label_column,
-    }
-    named |= {"--group-column": origin.group_column}
-    named |= {f"--{name}": _listed(getattr(origin, name)) for name in ("ignore", "missing", "unlabelled", "sheet")}
-    for option, value in named.items():
-        words += [option, value] if value else []
-    return words + ["--finetune"] * origin.finetune
+    words = ["--data", origin.name or (origin.path.resolve().name if origin.data else "YOUR_ROWS")]
+    if card.backbone:
+        is_folder = Path(card.backbone).is_dir()
+        words += ["--backbone", Path(card.backbone).resolve().name if is_folder else card.backbone]
+    for option, value in origin.options.given.items():
+        words.append(flag(option, arguments.as_list(value, option)))
+    return words + (["--finetune"] if origin.finetune else [])
 
 
 def _options(card: Card, given: dict[str, list[Any]]) -> list[str]:
@@ -69,15 +63,12 @@ def _options(card: Card, given: dict[str, list[Any]]) -> list[str]:
     loaded = {name.replace("seed", "data_seed"): [value] for name, value in shape.items()}
     words = []
     for name, values in (loaded | given).items():
-        if flag := FLAGS.get((name, values[0])):
-            words += [flag]
+        if switch := FLAGS.get((name, values[0])):
+            words += [switch]
         else:
-            words += [f"--{name}", _listed(values)] if name in OPTIONS else ["--set", f"{name}={_listed(values)}"]
+            listed = comma_separated(values)
+            words += [f"--{name}", listed] if name in OPTIONS else ["--set", f"{name}={listed}"]
     return words
-
-
-def _listed(values: Iterable[Any]) -> str:
-    return ",".join(map(str, values))
 
 
 def _settings(specs: list[Spec]) -> dict[str, dict[str, Any]]:

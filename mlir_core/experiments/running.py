@@ -40,7 +40,7 @@ FAILURES = {
 
 def _announce_reading(origin: loading.Origin) -> None:
     """Say how long new images will take. A table is not parsed just to learn whether it lists any."""
-    if loading.at_hand(origin) or origin.path.suffix.lower() in tables.SUFFIXES:
+    if loading.at_hand(origin) or tables.suffix(origin.path) in tables.SUFFIXES:
         return
     if (reading := reading_time.estimate(origin)).images:
         print(f"{reading.describe(1 / training_time.TWO_CORES)}.", file=sys.stderr)
@@ -62,7 +62,8 @@ class LazyData:
         if not isinstance(origin, loading.Origin):
             return None
         named = origin.absent or origin.shipped_features or origin.name in loading.BUILT_IN
-        return loading.describe(origin) if named else None
+        card = loading.describe(origin) if named else None
+        return None if card and card.questions else card
 
     def rows(self) -> Domains:
         if isinstance(self.source, loading.Origin):
@@ -71,7 +72,7 @@ class LazyData:
         if not isinstance(self.source, Domains):
             given = type(self.source).__name__
             raise InputError(f"The data must be a name, a path, or what mlir.load returns; not {given}.")
-        loading.warn_of(self.source)
+        loading.report(self.source)
         return self.source
 
     @property
@@ -90,6 +91,8 @@ class LazyData:
         for part in parts:
             if todo := lookup.missing(part.specs, analysis):
                 rows = loading.open_origin(part.origin) if part.origin else self.rows()
+                if rows.card.fingerprint != part.card.fingerprint:
+                    raise InputError(f"These rows of {rows.card.name} differ from the gallery's. Run this again.")
                 jobs += [(rows, spec) for spec in todo]
         computing.ensure(jobs, analysis, self.device, self.scheduler)
         if analysis:
@@ -134,6 +137,7 @@ def sweep(
     options = arguments.reusable(options)
     options |= {"seeds": seeds, "preset": preset, "fresh": fresh}
     parts = grid.plan(lazy.card, **options)
+    arguments.check_lists_are_used(lazy.card, options)
     specs = [spec for part in parts for spec in part.specs]
     progress.tell(planning.caveats(specs))
     lazy.finish_parts(parts, probe, announce or lazy.card.streams_images)
@@ -191,6 +195,8 @@ def benchmark(
 
 def analyse(data: Domains, runs: Sequence[Run], analysis: Analysis) -> list[Entry]:
     """An analysis of each run, such as `mlir.GEOMETRY` or `mlir.projection("tsne", 30)`."""
+    if not isinstance(data, Domains) or any(run.spec.data != data.card.fingerprint for run in runs):
+        raise InputError("analyse takes what mlir.load returned, and runs that were trained on exactly those data.")
     computing.ensure([(data, run.spec) for run in runs], analysis)
     progress.tell([lookup.repeat_note([run.spec for run in runs], analysis)])
     return [entry for run in runs if (entry := lookup.find(run.spec, analysis))]

@@ -82,6 +82,7 @@ class Embedding:
     def __init__(self, rows: ImageRows, settings: dict[str, Any]) -> None:
         self.pretrained = Pretrained(backbones.hub_name(rows.backbone))
         self.network = self.pretrained.network
+        self.colour_map = self.pretrained.processor.colour_map()
         self.width = settings["width"]
         self.dropout = settings["dropout"]
         modules = dict(self.network.named_modules())
@@ -99,8 +100,8 @@ class Embedding:
         self.network.to(like)  # for its buffers
         names = [name for name, _ in self.network.named_parameters()]
         own = {name: params[f"backbone.{name}"].squeeze(0) for name in names}  # one run at a time
-        processor = self.pretrained.processor
-        x = (batch.x[0].permute(0, 3, 1, 2).to(like) / 255 - processor.mean.to(like)) / processor.deviation.to(like)
+        weight, bias = (part.to(like) for part in self.colour_map)
+        x = (batch.x[0].to(like) / 255 @ weight.T + bias).permute(0, 3, 1, 2)
         extras = {}
 
         def intercept(module: torch.nn.Module, inputs: Any, maps: torch.Tensor) -> torch.Tensor:

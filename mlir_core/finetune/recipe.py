@@ -17,7 +17,10 @@ SECONDS = {"resnet18": 0.22, "resnet50": 0.5, "dinov2-small": 0.6}  # an image o
 
 def for_finetuning(album: Album, backbone: str) -> Domains:
     named = backbones.short_name(backbone)
-    code = [VERSION] if named else [VERSION, backbones.OWN_PROCESSOR]
+    processor = None if named else Processor(backbone)
+    code: list[int | str] = [VERSION, backbones.OWN_PROCESSOR] if processor else [VERSION]
+    if processor and not processor.only_standardises:
+        code.append("the processor's colour map")
     card = replace(
         album.data.card,
         kind=extensions.FINE_TUNING.kind,
@@ -25,7 +28,7 @@ def for_finetuning(album: Album, backbone: str) -> Domains:
         backbone=backbone,
         recipe=RECIPE,
         embedding=extensions.FINE_TUNING.embedding,
-        own_settings={"image_size": pixels.SIZE if named else Processor(backbone).height, "dropout": 0.0},
+        own_settings={"image_size": processor.height if processor else pixels.SIZE, "dropout": 0.0},
         row_seconds=SECONDS.get(backbone, SECONDS["resnet50"]),
     )
     return replace(album.data, card=card)

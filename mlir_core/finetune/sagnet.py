@@ -37,6 +37,12 @@ def restyled(maps: Tensor, other: Tensor, mix: Tensor) -> Tensor:
     return (content * deviation.lerp(deviation[other], mix) + mean.lerp(mean[other], mix)).to(maps.dtype)
 
 
+def pooled(maps: Tensor, size: int = 7) -> Tensor:
+    """Adaptive average pooling as two matrix products, because MPS pools only sizes that divide."""
+    rows, columns = (torch.nn.functional.adaptive_avg_pool1d(torch.eye(n).double(), size) for n in maps.shape[2:])
+    return rows.T.to(maps.dtype).to(maps.device) @ maps @ columns.to(maps.dtype).to(maps.device)
+
+
 class SagNet(Method):
     name = "sagnet"
     title = "SagNet"
@@ -57,7 +63,7 @@ class SagNet(Method):
     def style_logits(self, maps: Tensor, other: Tensor) -> Tensor:
         """[1, C, N], from each image's style over another image's content."""
         content, mean, deviation = content_and_style(maps)
-        swapped = torch.nn.functional.adaptive_avg_pool2d(content[other].detach() * deviation + mean, 7).flatten(2)
+        swapped = (pooled(content[other].detach()) * deviation + mean).flatten(2)
         hidden = linear(self.style.params, "hidden", swapped.transpose(0, 1).flatten(1)[None]).relu()
         return linear(self.style.params, "out", hidden.unflatten(2, (len(maps), -1)).mean(3))
 

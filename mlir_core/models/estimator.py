@@ -13,15 +13,15 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
 from mlir_core import devices, methods, progress
-from mlir_core.data import column_checks, encoding, notes, preprocessing, row_checks, tables
-from mlir_core.data.assembly import assemble
+from mlir_core.data import arrays, findings, preprocessing, readers, roles
 from mlir_core.data.domains import Domains
 from mlir_core.data.names import index_names
+from mlir_core.data.options import ReadOptions
 from mlir_core.errors import InputError
 from mlir_core.experiments import arguments
 from mlir_core.methods import Method
 from mlir_core.methods.references import Reference
-from mlir_core.models.trained import ReferenceModel, TrainedModel
+from mlir_core.models.trained import ReferenceModel, TrainedModel, array_width, table_details
 from mlir_core.training import head
 from mlir_core.training.batches import Sources
 from mlir_core.training.engine import Trainer, check_runs_are_independent
@@ -56,35 +56,39 @@ class DomainGeneralizer(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
         self.device = device
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, domains: Any = None, groups: Any = None) -> Self:
-        """`groups` gives each row's subject, or names X's column of them, which is then no feature."""
+    def fit(self, X: Any, y: Any, domains: Any = None, groups: Any = None, **options: Any) -> Self:
+        """`domains` and `groups` give each row's domain and subject, or name X's column of them.
+
+        The rows get the checks of `mlir.load`, and `options` such as `keep` and `missing` are as they are there.
+        """
         if domains is None:
             raise InputError("fit needs each row's domain: fit(X, y, domains=d), or in a Pipeline, step__domains=d.")
         y = column_or_1d(y)
-        domains = column_or_1d(domains)
-        if pd.isna(y).any() or pd.isna(domains).any():
-            raise InputError("Every row needs a label and a domain, but some are missing.")
+        reading = ReadOptions.of(options)
+        data = _examined(X, y, domains, groups, reading)
+        labelled = np.flatnonzero(data.labels >= 0)
+        y = y[np.array(data.row_names)[labelled] - 1]
+        y = pd.Series(y).infer_objects().to_numpy() if y.dtype == object else y
         check_classification_targets(y)
-        data = _examined(X, y, domains, groups)
-        notes.warn(data.card)
         self.classes_, labels = np.unique(y, return_inverse=True)
-        x = data.features
-        schema = data.schema
+        x = data.features if len(labelled) == len(data.labels) else data.features[labelled]
         chosen = {"alpha": self.alpha, "gamma": self.gamma, "steps": self.steps, **(self.settings or {})}
         card = data.card if self.by_column else replace(data.card, kind="features")
         arguments.check_settings(card, [self.method], {name: [value] for name, value in chosen.items()})
         method = methods.get(self.method)
         settings = methods.resolve(method, card, chosen)
-        state = preprocessing.fit(x, np.arange(len(x)), self.by_column, labels, schema)
+        state = preprocessing.fit(x, np.arange(len(x)), self.by_column, labels, data.schema)
         inputs = preprocessing.apply(state, x)
         seed = int(np.random.default_rng().integers(2**31)) if self.random_state is None else int(self.random_state)
-        sources = Sources(inputs, labels, data.domains)
+        sources = Sources(inputs, labels, np.unique(data.domains[labelled], return_inverse=True)[1])
+        details = table_details(state, array_width(data.card), data.schema, data.card.missing)
+        details["keep"] = reading.keep
         if issubclass(method, Reference):
             fitted = Probabilities(method, sources, settings, seed).classifier
-            self.model_: TrainedModel = ReferenceModel({}, state, self.classes_, x.shape[1], schema, classifier=fitted)
+            self.model_: TrainedModel = ReferenceModel({}, state, self.classes_, classifier=fitted, **details)
         else:
             weights = self._train(method, sources, settings, seed)
-            self.model_ = TrainedModel(weights, state, self.classes_, x.shape[1], schema)
+            self.model_ = TrainedModel(weights, state, self.classes_, **details)
         self.n_features_in_ = np.shape(X)[1]
         self._n_features_out = settings.get("width", len(self.classes_))
         return self
@@ -103,19 +107,19 @@ class DomainGeneralizer(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
         check_is_fitted(self, "model_")
         return self.model_
 
-    def predict(self, X: Any) -> np.ndarray:
-        return self._fitted().predict(X)
+    def predict(self, X: Any, **options: Any) -> np.ndarray:
+        return self._fitted().predict(X, **options)
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        return self._fitted().predict_proba(X)
+    def predict_proba(self, X: Any, **options: Any) -> np.ndarray:
+        return self._fitted().predict_proba(X, **options)
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: Any, **options: Any) -> np.ndarray:
         """The embedding of each row."""
-        return self._fitted().transform(X)
+        return self._fitted().transform(X, **options)
 
-    def save(self, file: str | Path) -> None:
+    def save(self, file: str | Path, overwrite: bool = False) -> None:
         """Write the model with its preprocessing. `mlir.load_model` opens it."""
-        self._fitted().save(file)
+        self._fitted().save(file, overwrite)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -123,25 +127,19 @@ class DomainGeneralizer(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
         return tags
 
 
-def _examined(X: Any, y: np.ndarray, domains: np.ndarray, groups: Any) -> Domains:
-    """The rows, through the checks that a file would get."""
-    named = isinstance(X, pd.DataFrame)
-    frame = tables.from_frame("X", X.reset_index(drop=True)) if named else pd.DataFrame(_numbers(X)).rename(columns=str)
-    if isinstance(groups, str):
-        key = tables.column(frame, groups, "X")
-        groups = frame[key]
-        frame = frame.drop(columns=key)
-    columns = encoding.learn(frame, "X")
-    details: dict[str, Any] = {"schema": columns.schema} if named else {}
-    details["groups"] = None if groups is None else tables.text(pd.Series(groups)).to_numpy(str)
-    classes, labels = np.unique(y, return_inverse=True)
-    names = classes.astype(str)
-    distinct = len(index_names(names)[1]) == len(names) and not {"", "nan"} & set(names)
-    labels = names[labels] if distinct else labels  # a caller's labels are never merged
-    data = assemble("X", columns.features, labels, domains.astype(str), kind="table", min_domains=2, **details)
-    data = data.noting(column_checks.warnings(columns, data.labels, data.domains, grouped=groups is not None))
-    return row_checks.examined(data)
-
-
-def _numbers(X: Any) -> np.ndarray:
-    return check_array(X, dtype=float, ensure_all_finite="allow-nan")
+def _examined(X: Any, y: np.ndarray, domains: Any, groups: Any, options: ReadOptions) -> Domains:
+    """The rows, through the checks that a file would get. Nothing is split here, so subjects and copies do no harm."""
+    if not isinstance(X, pd.DataFrame):
+        X = arrays.numbered(check_array(X, dtype=float, ensure_all_finite="allow-nan"))
+    labels = roles.blanked(y, options.unlabelled)
+    _, _, merged = index_names(labels)
+    if merged:  # a caller's labels are never merged
+        labels = np.where(labels == "", "", np.char.add("class ", pd.factorize(y)[0].astype(str)))
+    per_row = {"labels": labels, "domains": domains, "groups": groups}
+    table = arrays.as_table("X", X, per_row, replace(options, subjects="same", copies="independent"))
+    data = readers.from_table(table, min_domains=2)
+    relevant = [
+        finding for finding in data.card.findings if finding.columns != [table.column("group")] or finding.answers
+    ]
+    findings.report("X", [finding.settled_by(options) for finding in relevant])
+    return data

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from mlir_core import store
-from mlir_core.data import backbones, encoding, images, preprocessing, tables
+from mlir_core import store, user_files
+from mlir_core.data import arrays, backbones, encoding, findings, images, preprocessing, tables
 from mlir_core.data.domains import Card
+from mlir_core.data.options import ReadOptions
 from mlir_core.errors import InputError
 from mlir_core.experiments import lookup
 from mlir_core.lazy import pd, torch
 from mlir_core.methods.model import Rows, linear
+from mlir_core.models import new_rows
 from mlir_core.results import Spec
 from mlir_core.training.head import Embedding
 
@@ -24,64 +27,107 @@ MODEL_FORMAT = 1
 
 @dataclass(frozen=True)
 class TrainedModel:
-    """Takes rows of features; a DataFrame, Series or dicts, if it learnt a table; or else image files."""
+    """Takes rows of features; a DataFrame, Series or dicts, if it learnt a table; or else image files.
+
+    Rows are checked against those that it was trained on. `missing`, `keep` and `decimal` are as for `mlir.load`.
+    """
 
     weights: dict[str, np.ndarray]  # with a run axis of one
     state: dict[str, np.ndarray]  # the preprocessing
     classes: np.ndarray
-    columns: int
-    schema: encoding.Schema | None = None
+    columns: int  # of an array that it is given
+    schema: encoding.Schema | None = None  # of the features that the preprocessing keeps
     backbone: str = ""
     recipe: str = backbones.SQUARE_RESIZE  # by which the backbone's features were made
     missing: Sequence[str] = ()  # as COLUMN=VALUE
     pixel_range: Sequence[float] = ()
+    keep: Sequence[str] = ()  # columns that are used as they are
 
-    def _features(self, rows: Any) -> np.ndarray:
-        if (frame := _as_frame(rows)) is not None and self.schema:
-            rows = encoding.apply(
-                tables.from_frame("The table", frame), "The table", self.schema, self.missing
-            ).features
-        elif self.backbone and isinstance(rows, Sequence) and len(rows) and isinstance(rows[0], str | Path):
-            rows = self._of_images(list(map(Path, rows)))
-        elif frame is not None:
-            rows = frame
+    def _inputs(self, rows: Any, given: dict[str, Any]) -> torch.Tensor:
+        options = ReadOptions.of(given)
+        options.allow_only(["missing", "keep", "decimal"], "a model")
+        options = replace(options, keep=(*options.keep, *self.keep))
+        schema = self.schema or [[f"#{k + 1}"] for k in self.state["columns"]]
+        frame = _as_frame(rows) if self.schema and not _is_numbered(schema) else None
+        if frame is None:
+            x = self._array(rows)
+            if _is_numbered(schema) and (self.schema or options.missing):
+                frame = arrays.numbered(x)
+        if frame is None:
+            x = x[:, self.state["columns"]]
+            found = new_rows.empty_rows(np.isnan(x))
+        else:
+            x, found = new_rows.encode(tables.from_frame(new_rows.NAME, frame), schema, options, self.missing)
+        if np.isinf(x).any():
+            raise InputError("The model takes finite features, but one of these is infinite.")
+        if "limit" in self.state:  # its columns are scaled one by one
+            found += new_rows.check_numbers(x, schema, self.state, options)
+        findings.report(new_rows.NAME, [finding.settled_by(options) for finding in found])
+        return preprocessing.apply(self.state, x)
+
+    def _array(self, rows: Any) -> np.ndarray:
+        if self.backbone and isinstance(rows, Sequence) and len(rows) and isinstance(rows[0], str | Path):
+            files = list(map(Path, rows))
+            hashes = images.hashes_of(files, self.pixel_range)
+            rows = backbones.extract(files, hashes, self.backbone, recipe=self.recipe, pixel_range=self.pixel_range)
         try:
-            x = np.asarray(rows, float)
+            x = np.asarray(rows if (frame := _as_frame(rows)) is None else frame, float)
         except (TypeError, ValueError) as error:
-            named = " Give a DataFrame or dicts with the table's columns." * bool(self.schema)
+            named = " Give a DataFrame or dicts with the table's columns." if self.schema else ""
             raise InputError(f"The model takes rows of {self.columns} numbers: {error}.{named}") from error
-        if x.ndim != 2 or x.shape[1] != self.columns or np.isinf(x).any():
+        if x.ndim != 2 or x.shape[1] != self.columns:
             raise InputError(f"The model takes rows of {self.columns} finite features; these have shape {x.shape}.")
         return x
 
-    def _of_images(self, files: list[Path]) -> np.ndarray:
-        hashes = images.hashes_of(files, self.pixel_range)
-        return backbones.extract(files, hashes, self.backbone, recipe=self.recipe, pixel_range=self.pixel_range)
-
-    def _forward(self, rows: Any) -> tuple[np.ndarray, np.ndarray]:
+    def _forward(self, inputs: torch.Tensor) -> tuple[np.ndarray, np.ndarray]:
         weights = {name: torch.tensor(value).double() for name, value in self.weights.items()}
-        z, _ = Embedding.embed(weights, Rows(preprocessing.apply(self.state, self._features(rows)).double()[None]))
+        z, _ = Embedding.embed(weights, Rows(inputs.double()[None]))
         return z[0].T.numpy(), linear(weights, "classifier", z)[0].T.softmax(1).numpy()
 
-    def transform(self, rows: Any) -> np.ndarray:
-        return self._forward(rows)[0]
+    def transform(self, rows: Any, **options: Any) -> np.ndarray:
+        return self._forward(self._inputs(rows, options))[0]
 
-    def predict_proba(self, rows: Any) -> np.ndarray:
-        return self._forward(rows)[1]
+    def predict_proba(self, rows: Any, **options: Any) -> np.ndarray:
+        return self._forward(self._inputs(rows, options))[1]
 
-    def predict(self, rows: Any) -> np.ndarray:
-        return self.classes[self.predict_proba(rows).argmax(1)]
+    def predict(self, rows: Any, **options: Any) -> np.ndarray:
+        return self.classes[self.predict_proba(rows, **options).argmax(1)]
 
     def to_bytes(self) -> bytes:
         meta = {"model_format": MODEL_FORMAT, "classes": self.classes.tolist(), "columns": self.columns}
-        arrays = {f"weights/{k}": v for k, v in self.weights.items()} | {f"state/{k}": v for k, v in self.state.items()}
+        stored = {f"weights/{k}": v for k, v in self.weights.items()} | {f"state/{k}": v for k, v in self.state.items()}
         meta |= {"schema": self.schema, "backbone": self.backbone, "recipe": self.recipe}
-        meta |= {"missing": list(self.missing), "pixel_range": list(self.pixel_range)}
-        return store.Entry(meta, arrays).to_bytes()
+        meta |= {"missing": list(self.missing), "pixel_range": list(self.pixel_range), "keep": list(self.keep)}
+        return store.Entry(meta, stored).to_bytes()
 
-    def save(self, file: str | Path) -> None:
-        with store.atomically(Path(file)) as scratch:
-            scratch.write_bytes(self.to_bytes())
+    def save(self, file: str | Path, overwrite: bool = False) -> None:
+        """An existing file is replaced only if it is a model of ours, or with `overwrite`."""
+        user_files.write(Path(file), self.to_bytes(), _is_model, overwrite)
+
+
+def _is_model(file: Path) -> bool:
+    return store.header_of(file).get("meta", {}).get("model_format") == MODEL_FORMAT
+
+
+def _is_numbered(schema: encoding.Schema) -> bool:
+    """Whether the model learnt from arrays, whose columns go by their places."""
+    return all(re.fullmatch(r"#\d+", entry[0]) for entry in schema)
+
+
+def table_details(
+    state: dict[str, np.ndarray], columns: int, schema: encoding.Schema | None, missing: Sequence[str]
+) -> dict[str, Any]:
+    """Only what prediction uses. The schema of a data set also names categories that no training row has."""
+    if not schema:
+        return {"columns": columns}
+    used = schema if len(schema) == len(state["columns"]) else [schema[k] for k in state["columns"]]
+    prefixes = tuple({f"{entry[0]}=" for entry in used})
+    return {"columns": columns, "schema": used, "missing": [code for code in missing if code.startswith(prefixes)]}
+
+
+def array_width(card: Card) -> int:
+    """Of the arrays that a model of these data takes: those that they came from, or else their features."""
+    return sum(bool(re.fullmatch(r"#\d+", column)) for column in card.roles) or card.columns
 
 
 def _as_frame(rows: Any) -> pd.DataFrame | None:
@@ -101,8 +147,8 @@ class ReferenceModel(TrainedModel):
 
     classifier: Any = None
 
-    def _forward(self, rows: Any) -> tuple[np.ndarray, np.ndarray]:
-        chances = self.classifier.predict_proba(preprocessing.apply(self.state, self._features(rows)).numpy())
+    def _forward(self, inputs: torch.Tensor) -> tuple[np.ndarray, np.ndarray]:
+        chances = self.classifier.predict_proba(inputs.numpy())
         return chances, chances
 
     def to_bytes(self) -> bytes:
@@ -124,8 +170,9 @@ def load_model(file: str | Path) -> TrainedModel:
     meta = entry.meta
     classes = np.array(meta["classes"])
     recipe = meta.get("recipe", backbones.SQUARE_RESIZE)
-    marks = meta.get("missing", ()), meta.get("pixel_range", ())
-    return TrainedModel(weights, state, classes, meta["columns"], meta["schema"], meta["backbone"], recipe, *marks)
+    details = table_details(state, meta["columns"], meta["schema"], meta.get("missing", ()))
+    details |= {"pixel_range": meta.get("pixel_range", ()), "keep": meta.get("keep", ())}
+    return TrainedModel(weights, state, classes, backbone=meta["backbone"], recipe=recipe, **details)
 
 
 def of_run(card: Card, spec: Spec) -> TrainedModel | None:
@@ -137,14 +184,6 @@ def of_run(card: Card, spec: Spec) -> TrainedModel | None:
         return None
     last = {k: v[-1:] for k, v in weights.arrays.items()}
     classes = np.array(card.class_names)[weights.meta["classes"]]
-    return TrainedModel(
-        last,
-        state.arrays,
-        classes,
-        card.columns,
-        state.meta.get("schema"),
-        card.backbone,
-        card.features_recipe or backbones.SQUARE_RESIZE,
-        card.missing,
-        card.pixel_range,
-    )
+    details = table_details(state.arrays, array_width(card), state.meta.get("schema"), card.missing)
+    details |= {"backbone": card.backbone, "recipe": card.features_recipe or backbones.SQUARE_RESIZE}
+    return TrainedModel(last, state.arrays, classes, pixel_range=card.pixel_range, **details)

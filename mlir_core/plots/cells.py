@@ -41,7 +41,7 @@ class Grid:
         """A row for each run and cell, and a note if a third setting had to be held at its first value."""
         others = {name: _values(results, name)[0] for name in results.axes if name not in self.names}
         if others:
-            results = results.where(**others)
+            results = results.matching(others)
         table = results.table
         for name, values in zip(self.names, self.values):  # a method that lacks a setting is the same at all its values
             column = [[run.choices[name]] if name in run.choices else values for run in results.runs]

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import shutil
 import tempfile
-import tomllib
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
 import nbformat
 from hatchling.builders.wheel import WheelBuilder
 
-from mlir_core import store
+from mlir_core import release
 from mlir_core.errors import InputError
 from mlir_core.site import text
 from mlir_core.site.course import title
@@ -66,14 +65,11 @@ def write(site: Site, url: str) -> None:
 
 
 def _wheel(folder: Path) -> str:
-    """Build it, and return its name. An installed copy has no checkout, so its files are first laid out as one."""
-    project = tomllib.loads((store.BUNDLE / "pyproject.toml").read_text(encoding="utf-8"))
+    """Build it from the release's files alone, and return its name. The course's source has the solutions."""
     with tempfile.TemporaryDirectory() as scratch:
-        root = Path(scratch)
-        shutil.copytree(store.PACKAGE, root / "mlir_core", ignore=shutil.ignore_patterns("bundled", "__pycache__"))
-        for name in project["tool"]["hatch"]["build"]["targets"]["wheel"]["force-include"]:
-            (root / name).parent.mkdir(exist_ok=True)
-            copy = shutil.copytree if (store.BUNDLE / name).is_dir() else shutil.copyfile
-            copy(store.BUNDLE / name, root / name)
+        for file in release.files():
+            if not (file.parts[0] == "course" and file.suffix == ".md"):
+                (scratch / file).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(release.location(file), scratch / file)
         (built,) = WheelBuilder(scratch).build(directory=scratch, versions=["standard"])
         return Path(shutil.copy(built, folder)).name

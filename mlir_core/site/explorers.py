@@ -103,7 +103,7 @@ def pacs(target: str, alpha: str, gamma: str) -> list[Part]:
     swept = _pacs_sweep(target)
     heatmaps = plots.heatmaps(swept, selected=(float(alpha), float(gamma)))
     heatmaps.update_traces(meta={"sets": ["alpha", "gamma"]}, selector=lambda trace: trace.customdata is not None)
-    cell = swept.where(alpha=float(alpha), gamma=float(gamma))
+    cell = swept.matching({"alpha": float(alpha), "gamma": float(gamma)})
     verdict = statistics.verdict(statistics.paired(cell.table, ["target_accuracy"]), "target_accuracy")
 
     first = [run for run in cell.runs if run.spec.seed == 0]

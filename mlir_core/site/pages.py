@@ -19,7 +19,6 @@ from mlir_core import progress
 from mlir_core.plots import narrow, player
 from mlir_core.version import __version__
 
-ASSETS = Path(__file__).parent / "assets"
 TEMPLATE = jinja2.Template(Path(__file__).with_name("page.html").read_text(encoding="utf-8"), autoescape=True)
 MENU = {
     "index": "Playground",

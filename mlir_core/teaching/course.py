@@ -6,7 +6,8 @@
     a cell tagged `solution`                                 an empty cell to fill     kept
     a cell tagged `claims`: what the prose says, as asserts  left out                  left out
 
-notebooks/ holds the student's version with the outputs of a solved run, so that a git host shows the figures.
+course/rendered/ holds the student's version with the outputs of a solved run. That is what gets published and handed
+out. notebooks/ starts as a copy of it, for a reader of the checkout to work in.
 """
 
 from __future__ import annotations
@@ -15,10 +16,11 @@ import re
 from pathlib import Path
 from typing import Any
 
-from mlir_core import store
+from mlir_core import release, store, user_files
+from mlir_core.errors import InputError
 
 SOURCE = store.BUNDLE / "course"
-RENDERED = store.BUNDLE / "notebooks"
+RENDERED = SOURCE / "rendered"
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 BLOCK = re.compile(r"^( *)# BEGIN SOLUTION\n(.*?)^ *# END SOLUTION$", re.MULTILINE | re.DOTALL)
 VALUE = re.compile(r'"[^"]*"(,?)  # SOLUTION')
@@ -28,12 +30,14 @@ Notebook = Any  # nbformat's, whose fields are attributes
 
 def names() -> list[str]:
     """The notebooks, in the order in which they are taken."""
-    return sorted(file.stem for file in SOURCE.glob("*.md"))
+    return sorted(file.stem for file in release.files() if file.parent == Path("course/rendered"))
 
 
 def source(name: str) -> Notebook:
     import jupytext
 
+    if not (SOURCE / f"{name}.md").is_file():
+        raise InputError("This copy came from a course's site, and has no solutions. Install mlir-dg from its source.")
     notebook = jupytext.read(SOURCE / f"{name}.md")
     notebook.metadata = {"kernelspec": KERNEL, "language_info": {"name": "python"}}
     for number, cell in enumerate(notebook.cells):
@@ -81,8 +85,8 @@ def with_outputs(notebook: Notebook, executed: Notebook) -> Notebook:
     return notebook
 
 
-def write(notebook: Notebook, file: Path) -> None:
+def write(notebook: Notebook, file: Path, overwrite: bool = False) -> None:
+    """An existing notebook may hold someone's work, so it is replaced only with `overwrite`."""
     import nbformat
 
-    with store.atomically(file) as scratch:
-        nbformat.write(notebook, scratch)
+    user_files.write(file, f"{nbformat.writes(notebook)}\n".encode(), lambda _: False, overwrite)

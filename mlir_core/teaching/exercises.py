@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mlir_core.data import loading
+from mlir_core.data import small_downloads
 from mlir_core.data.domains import Domains
 from mlir_core.experiments import planning
 from mlir_core.lazy import pd, torch
@@ -29,7 +29,7 @@ def check(answer: Any, expected: Any, tolerance: float = 1e-6, hint: str = "") -
 
 def heart_table() -> pd.DataFrame:
     """The four hospitals' patients, as they stand in the file."""
-    return pd.read_csv(loading.HEART, na_values="?")
+    return pd.read_csv(small_downloads.file_of("heart"), na_values="?")
 
 
 @dataclass

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from mlir_core import extensions, store
+from mlir_core.data import splitting
 from mlir_core.data.domains import Domains
 from mlir_core.errors import InputError
 from mlir_core.results import Spec
@@ -28,7 +29,7 @@ class Split:
 
 def prepare(data: Domains, spec: Spec) -> Split:
     """The preprocessing is learnt from the sources' training rows alone."""
-    splits = data.splits(spec.sources, spec.seed)
+    splits = splitting.split(data, spec.sources, spec.seed)
     rows = np.concatenate([splits[domain][0] for domain in spec.sources])
     classes, labels = np.unique(data.labels[rows], return_inverse=True)
     if len(classes) < 2:

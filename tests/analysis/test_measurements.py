@@ -7,7 +7,7 @@ from support import blobs
 
 import mlir_core as mlir
 from mlir_core.analysis import geometry, projection, selection, statistics
-from mlir_core.data.domains import assemble
+from mlir_core.data.assembly import assemble
 from mlir_core.experiments import analyses
 from mlir_core.results import Run, Spec
 from mlir_core.training.evaluation import auc

@@ -1,5 +1,6 @@
 import pandas as pd
 import pytest
+from support import clinic
 
 
 def test_sweep_writes_a_row_a_run_and_none_for_an_unused_factor(command, tmp_path):
@@ -34,5 +35,26 @@ def test_sweep_writes_a_row_a_run_and_none_for_an_unused_factor(command, tmp_pat
 )
 def test_bad_input_names_its_cause_and_leaves_the_output_alone(command, tmp_path, words, cause):
     (out := tmp_path / "out.csv").write_text("earlier")
-    assert cause in command("sweep", "--data", "moons", "--out", out, *words.split())
+    assert cause in command("sweep", "--data", "moons", "--out", out, "--overwrite", *words.split())
     assert out.read_text() == "earlier"
+
+
+def test_the_summary_has_a_line_for_each_value_of_a_setting(command, tmp_path, capsys):
+    clinic().query("label == 0 or index % 5 == 0").to_csv(tmp_path / "t.csv", index=False)
+    words = "--target D --method erm,coral --set weight=0,1,10 --seeds 1 --steps 5"
+    assert command("sweep", "--data", tmp_path / "t.csv", "--out", tmp_path / "r.csv", *words.split()) == 0
+    assert len(capsys.readouterr().out.splitlines()) == 2 + 4
+
+
+@pytest.mark.parametrize(
+    "words, cause",
+    [
+        ("predict --data moons --target D --method erm,bilevel", "predict takes one method"),
+        ("sweep --data moons --backbone resnet18", "applies only to image files"),
+        ("sweep --data pacs --ignore x", "'ignore' does not apply to pacs"),
+        ("sweep --data moons --method erm --alpha 1,2", "not a setting of erm"),
+        ("sweep --data heart --subjects all", "subjects must be same or per-domain"),
+    ],
+)
+def test_an_option_that_cannot_apply_is_refused(words, cause, command, tmp_path):
+    assert cause in command(*words.split(), "--out", tmp_path / "out.csv")

@@ -1,6 +1,7 @@
 """The dashboard as `mlir-dg app` serves it, in a real browser."""
 
 import contextlib
+import http.client
 import json
 import os
 import re
@@ -16,7 +17,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import TimeoutError as BrowserTimeout
 from playwright.sync_api import expect, sync_playwright
-from support import COLLISIONS, blobs
+from support import COLLISIONS, blobs, clinic
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 pytestmark = pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="needs Chromium on the PATH")
@@ -32,7 +33,9 @@ def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
     environment = {key: value for key, value in os.environ.items() if not key.startswith("MLIR_")}
     command = [sys.executable, "-m", "mlir_core", "app", "--no-browser", "--port", str(port)]
-    with subprocess.Popen(command, cwd=folder, env=environment | {"MLIR_CACHE": str(folder)}) as server:
+    with subprocess.Popen(
+        command, cwd=folder, env=environment | {"MLIR_CACHE": str(folder), "MLIR_OFFLINE": "1"}
+    ) as server:
         for _ in range(600):
             with socket.socket() as probe:
                 if not probe.connect_ex(("127.0.0.1", port)):
@@ -283,3 +286,32 @@ def test_method_tags_can_be_read_in_the_dark_and_can_all_be_cleared(site, tab):
     tab.get_by_role("button", name="Clear all").click()
     expect(tab.get_by_text("Choose one or more methods")).to_be_visible()
     expect(tab.locator("[data-tag]")).to_have_count(0)
+
+
+@pytest.mark.parametrize("name, status", [("localhost", 101), ("127.0.0.1", 101), ("rebound.example", 403)])
+def test_on_loopback_a_page_of_another_site_cannot_connect_by_its_own_name(name, status, site):
+    connection = http.client.HTTPConnection(site.removeprefix("http://"))
+    host = f"{name}:{connection.port}"
+    headers = {"Host": host, "Origin": f"http://{host}", "Connection": "Upgrade", "Upgrade": "websocket"}
+    headers |= {"Sec-WebSocket-Version": "13", "Sec-WebSocket-Key": "AAAAAAAAAAAAAAAAAAAAAA=="}
+    with contextlib.closing(connection):
+        connection.request("GET", "/_stcore/stream", headers=headers)
+        assert connection.getresponse().status == status
+
+
+def test_a_refused_upload_leaves_the_list_and_a_question_is_answered_by_a_button(site, tab, tmp_path):
+    (tmp_path / "paper.csv").write_bytes(b"%PDF-1.7")
+    frame = clinic()
+    frame.assign(billed=frame["label"]).to_csv(tmp_path / "leaky.csv", index=False)
+    tab.goto(f"{site}/data")
+    tab.locator("input[type=file]").set_input_files(tmp_path / "paper.csv")
+    expect(tab.get_by_text("is a PDF document")).to_be_visible()
+    tab.get_by_role("combobox", name="Data set").click()
+    expect(tab.get_by_role("option", name="moons")).to_be_visible()
+    assert not tab.get_by_role("option", name="paper.csv").count()
+    tab.keyboard.press("Escape")
+    tab.locator("input[type=file]").set_input_files(tmp_path / "leaky.csv")
+    expect(tab.get_by_role("button", name="Compare the methods on it")).to_be_disabled()
+    tab.get_by_role("button", name="Leave it out").click()
+    expect(tab.get_by_role("button", name="Compare the methods on it")).to_be_enabled()
+    assert "ignore=billed" in tab.url

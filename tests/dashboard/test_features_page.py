@@ -10,7 +10,7 @@ from support import blobs, charts, words
 import mlir_core as mlir
 from mlir_core import plots
 from mlir_core.analysis import projection
-from mlir_core.data.domains import assemble
+from mlir_core.data.assembly import assemble
 from mlir_core.experiments import analyses
 from mlir_core.models import trained
 from mlir_core.plots.features import Look

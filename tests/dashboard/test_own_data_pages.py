@@ -47,7 +47,7 @@ def test_a_role_that_is_changed_stays_through_other_data_and_a_restart(page, upl
     assert "'bill' gives the label away" in words(app) and roles(app)["bill"] == roles(app)["who"] == "feature"
     labelled(app.multiselect, "Columns to leave out").set_value(["bill"]).run()
     labelled(app.selectbox, "The group column").set_value("who").run()
-    assert not app.warning
+    assert not app.warning and not labelled(app.button, "Compare the methods on it").disabled
     labelled(app.selectbox, "Data set").set_value("moons").run()
     labelled(app.selectbox, "Data set").set_value(name).run()
     assert (roles(app)["bill"], roles(app)["who"]) == ("left out", "group")
@@ -148,3 +148,27 @@ def test_the_listed_edges_are_the_planted_ones(gallery):
     edges = study.edges({"Ridge": study.of_ridge(entry)}, {5: "site F"})
     listed = (edges[["region", "other_region"]] - 1).to_numpy().tolist()
     assert all(edge in listed[:8] for edge in simulated.PLANTED.tolist())
+
+
+def test_a_question_stops_every_page_until_its_button_is_pressed(page, upload):
+    name = upload(CLEAN.assign(bill=CLEAN["label"]))
+    app = page("compare", data=name, seeds=1, methods="erm")
+    assert "'bill' gives the label away" in words(app) and not charts(app)
+    labelled(app.button, "Leave it out").click()
+    assert charts(settle(app)) and roles(page("data", data=name, fresh=True))["bill"] == "left out"
+
+
+def test_an_assumption_is_overruled_by_its_button(page, upload):
+    app = page("data", data=upload(CLEAN.assign(n=range(400))))
+    assert roles(app)["n"] == "left out"
+    assert roles(labelled(app.button, "Use it as a feature").click().run())["n"] == "feature"
+
+
+def test_a_link_that_gives_one_choice_keeps_the_others_and_stores_nothing(page, upload):
+    name = upload(CLEAN.assign(who=np.arange(400) // 2))
+    labelled(page("data", data=name).multiselect, "Columns to leave out").set_value(["weight"]).run()
+    linked = roles(page("data", data=name, group_column="who"))
+    assert (linked["weight"], linked["who"]) == ("left out", "group")
+    assert roles(page("data", data=name, ignore="score"))["score"] == "left out"
+    later = roles(page("data", data=name))
+    assert (later["weight"], later["who"], later["score"]) == ("left out", "feature", "feature")

@@ -81,7 +81,7 @@ def endless(origin, seconds):
 
 
 def test_cancel_stops_a_short_request_on_both_workers_and_keeps_them_warm(queue):
-    both = endless(Origin("moons"), 5) + endless(Origin("heart"), 5)
+    both = endless(Origin("moons"), 5) + endless(Origin("digits"), 5)
     queue.request("lecturer", both)
     until(lambda: queue.short.label == queue.long.label == "Training")
     workers = queue.short.process, queue.long.process

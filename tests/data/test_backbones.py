@@ -1,5 +1,6 @@
 """Tiny models of several families, against the calls that transformers documents for each."""
 
+import os
 import threading
 
 import numpy as np
@@ -10,7 +11,9 @@ from PIL import Image
 
 import mlir_core as mlir
 from mlir_core import devices
-from mlir_core.data import images, pixels
+from mlir_core.data import backbones, images, networks, pixels
+from mlir_core.finetune.backbone import Embedding, ImageRows
+from mlir_core.methods.model import Rows
 
 TOWER = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
 VISION = TOWER | {"image_size": 32, "patch_size": 8}
@@ -95,3 +98,45 @@ def test_images_are_decoded_on_the_cores_that_may_be_used_and_never_from_a_worke
     thread.start()
     thread.join()
     assert counts == [1, 0]
+
+
+SIZE = {"height": 32, "width": 32}
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda: hf.MobileViTImageProcessor(size={"shortest_edge": 32}, crop_size=SIZE),  # BGR, and not normalised
+        lambda: hf.EfficientNetImageProcessor(size=SIZE, include_top=True),  # divides by the deviation twice
+        lambda: hf.EfficientNetImageProcessor(size=SIZE, rescale_offset=True),
+        lambda: hf.ViTImageProcessor(size=SIZE, do_normalize=False),
+        lambda: hf.ViTImageProcessor(size=SIZE),
+    ],
+)
+def test_fine_tuning_gives_the_network_the_pixels_that_its_processor_would(build, tmp_path):
+    processor = build()
+    folder = saved(tmp_path / "model", hf.ViTModel(hf.ViTConfig(**VISION)), processor)
+    embedding = Embedding(ImageRows([], 32, str(folder)), {"width": 4, "dropout": 0})
+    seen = []
+    embedding.network.register_forward_pre_hook(
+        lambda _, __, given: seen.append(given["pixel_values"]), with_kwargs=True
+    )
+    picture = np.random.default_rng(0).integers(256, size=(32, 32, 3), dtype=np.uint8)
+    params = {name: value[None] for name, value in embedding.init(torch.Generator()).items()}
+    embedding.embed(params, Rows(torch.tensor(picture)[None, None]))
+    expected = processor(Image.fromarray(picture), return_tensors="pt")["pixel_values"]
+    torch.testing.assert_close(seen[0], expected, atol=1e-4, rtol=1e-4)
+
+
+def test_built_in_backbones_are_pinned_and_no_conversion_is_requested(monkeypatch):
+    def from_pretrained(name, **options):
+        asked.append((options["revision"], os.environ.get("DISABLE_SAFETENSORS_CONVERSION")))
+        raise OSError("not now")
+
+    asked = []
+    monkeypatch.delenv("DISABLE_SAFETENSORS_CONVERSION", raising=False)
+    monkeypatch.setattr(hf.AutoModel, "from_pretrained", from_pretrained)
+    for name in backbones.BACKBONES.values():
+        with pytest.raises(mlir.InputError):
+            networks.Pretrained(name)
+    assert [(len(revision), disabled) for revision, disabled in asked] == [(40, "1")] * 3

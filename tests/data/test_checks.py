@@ -1,13 +1,17 @@
-"""Ordinary tables that would give a confident wrong number. Each gets the right one, or a warning that says why."""
+"""Ordinary tables that would give a confident wrong number. Each gets the right one, or a question."""
 
+import json
+import shlex
 import warnings
 
 import numpy as np
 import pandas as pd
 import pytest
-from support import accuracies, clinic
+from sklearn.datasets import load_breast_cancer, load_digits, load_iris, load_wine
+from support import accuracies, clinic, words
 
 import mlir_core as mlir
+from mlir_core.data import splitting
 
 rng = np.random.default_rng
 CLEAN = clinic()
@@ -46,29 +50,188 @@ def test_numbered_classes_are_no_measurement():
     assert notes(clinic(1000).assign(label=rng(0).integers(40, size=4000))) == ""
 
 
+@pytest.mark.parametrize("loader", [load_iris, load_wine, load_breast_cancer, load_digits])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_clean_public_table_is_read_as_it_stands_by_every_route(loader, seed):
+    X, y = loader(return_X_y=True, as_frame=True)
+    sites = rng(seed).integers(3, size=len(y))
+    for data in (mlir.load(X.assign(label=y, site=sites)), mlir.assemble("public", X.to_numpy(), y, sites)):
+        assert {finding.kind for finding in data.card.findings} <= {"fact"} and data.groups is None
+        np.testing.assert_array_equal(data.features, X)
+
+
+def test_the_heart_table_raises_no_question_and_its_oddities_are_named(shared):
+    file = shared / "heart-disease" / "heart.csv"
+    said = notes(file, domain_column="hospital", label_column="disease")
+    assert "'chol' is 0 in every row of Switzerland" in said
+    assert "'ca' is almost wholly missing in Budapest (99%), Switzerland (96%), Long Beach (99%)" in said
+
+
+def test_a_measurement_is_not_taken_for_subjects_in_a_sorted_table():
+    frame = clinic(1100).assign(age=rng(5).integers(18, 46, 4400), dose=rng(1).integers(300, size=4400))
+    for order in ("site", "label", "age", "pulse"):
+        assert notes(frame.sort_values(order, kind="stable")) == ""
+
+
 @pytest.mark.parametrize(
-    "column, code",
-    [("pulse", -9999), ("pulse", 999), ("pulse", 0), ("pulse", -1), ("weight", 888), ("score", 99.9), ("score", 1e6)],
+    "column, code", [("pulse", -9999), ("pulse", 999), ("pulse", -1), ("weight", 888), ("score", 99.9), ("score", -99)]
 )
-def test_a_code_for_missing_is_named_and_can_be_marked(column, code):
+def test_a_usual_code_is_read_as_missing_unless_the_column_is_kept(column, code):
     coded = CLEAN.assign(**{column: CLEAN[column].mask(SOME, code)})
-    assert f"In column '{column}', {code:.10g} repeats" in notes(coded)
     gaps = mlir.load(CLEAN.assign(**{column: CLEAN[column].mask(SOME)}))
-    marked = mlir.load(coded, missing={column: code})
-    assert marked.card.notes == [] and marked.card.fingerprint == gaps.card.fingerprint
+    assumed = mlir.load(coded)
+    assert assumed.card.fingerprint == gaps.card.fingerprint and f"'{column}', {code} (" in assumed.card.notes[0]
+    assert mlir.load(coded, missing={column: code}).card.notes == []
+    assert (mlir.load(coded, keep=column.upper()).features == code).sum() == SOME.sum()
 
 
-def test_two_codes_and_a_code_among_grades():
+def test_two_codes_a_code_among_grades_and_a_single_code():
     frame = CLEAN.assign(weight=CLEAN["weight"].mask(SOME, rng(0).choice([998, 999], 400)))
-    found = notes(frame.assign(pain=np.where(SOME, 99, rng(0).integers(1, 6, 400))))
-    assert all(text in found for text in ["'weight', 998", "'weight', 999", "'pain', 99 "])
+    frame = frame.assign(pain=np.where(SOME, 99, rng(0).integers(1, 6, 400)), pulse=[-9999, *CLEAN["pulse"][1:]])
+    assert np.isnan(mlir.load(frame).features).sum(0).tolist() == [1, SOME.sum(), 0, SOME.sum()]
 
 
-def test_a_word_for_missing_among_numbers_is_not_made_into_categories():
-    frame = CLEAN.assign(pulse=CLEAN["pulse"].astype(str).mask(rng(0).random(400) < 0.4, "not done"))
-    with pytest.raises(mlir.InputError, match="'not done' in row .* column 'pulse'.*missing"):
-        mlir.load(frame)
-    assert mlir.load(frame, missing="Not done").features.shape == (400, 3)
+def test_minus_one_in_a_run_of_whole_numbers_is_a_value():
+    assert notes(CLEAN.assign(change=rng(5).integers(-1, 15, 400))) == ""
+
+
+def same_as(frame, **options):
+    return mlir.load(frame, **options).card.fingerprint
+
+
+AGE = rng(2).integers(18, 90, 400)
+LEAK = np.take(["home", "ward"], CLEAN["label"])
+VISITS = CLEAN[::4].loc[CLEAN.index[::4].repeat(4)].reset_index(drop=True)
+VISITS[["pulse", "weight", "score"]] += rng(3).normal(0, 0.05, (400, 3))
+COST = rng(4).integers(600, 1600, 400)
+# Each: the change, what is asked, and the change that would say what the first answer says.
+QUESTIONS = {
+    "a leak": ({"stay": LEAK}, "'stay' gives the label away", {}),
+    "a leak as ticks": ({"billed": np.take([None, 1], CLEAN["label"])}, "'billed' gives the label away", {}),
+    "an odd code": ({"age": np.where(SOME, 300, AGE)}, "'age', 300", {"age": np.where(SOME, np.nan, AGE)}),
+    "a huge code": ({"score": CLEAN["score"].mask(SOME, 1e6)}, "1000000", {"score": CLEAN["score"].mask(SOME)}),
+    "zeros": ({"pulse": CLEAN["pulse"].mask(SOME, 0)}, "'pulse', 0 ", {"pulse": CLEAN["pulse"].mask(SOME)}),
+    "a limit": (
+        {"pulse": CLEAN["pulse"].astype(str).mask(SOME, "<=0.5")},
+        "'<=0.5' in row",
+        {"pulse": CLEAN["pulse"].mask(SOME)},
+    ),
+    "not done": (
+        {"pulse": CLEAN["pulse"].astype(str).mask(AGE < 50, "Not done")},
+        "'Not done' in row",
+        {"pulse": CLEAN["pulse"].mask(AGE < 50)},
+    ),
+    "thousands": ({"cost": [f"{k:,}".replace(",", ".") for k in COST]}, "the point could be", {"cost": COST}),
+    "minus one": ({"label": CLEAN["label"].mask(LAST, -1)}, "Does '-1'", {"label": CLEAN["label"].mask(LAST)}),
+    "minus one here and there": (
+        {"label": CLEAN["label"].mask(SOME, -1)},
+        "Does '-1'",
+        {"label": CLEAN["label"].mask(SOME)},
+    ),
+    "a site's own class": ({"label": CLEAN["label"].mask(LAST, 2)}, "Does '2'", {"label": CLEAN["label"].mask(LAST)}),
+    "unknown": (
+        {"label": CLEAN["label"].astype(str).mask(SOME, "Unknown")},
+        "Does 'Unknown'",
+        {"label": CLEAN["label"].mask(SOME)},
+    ),
+    "a measurement": ({"label": CLEAN["weight"].round(), "weight": 0}, "looks like a measurement", None),
+    "other class names": (
+        {"label": CLEAN["label"].astype(str).mask(LAST, np.take(["neg", "pos"], CLEAN["label"]))},
+        "D has 'neg', 'pos'",
+        None,
+    ),
+    "once a block": ({"site": CLEAN["site"].mask(CLEAN["site"].duplicated())}, "blank in 396 rows", {}),
+}
+
+
+@pytest.mark.parametrize("case", QUESTIONS)
+def test_what_only_the_user_can_know_is_asked_and_the_answer_works(case):
+    change, asked, meant = QUESTIONS[case]
+    with pytest.raises(mlir.QuestionError, match=asked) as raised:
+        mlir.load(CLEAN.assign(**change))
+    (question,) = raised.value.questions
+    answered = eval(
+        f"load(frame, {question.answers[0].as_argument()})", {"load": mlir.load, "frame": CLEAN.assign(**change)}
+    )
+    if meant is None:
+        assert [finding.kind for finding in answered.card.findings if finding.text == question.text] == ["answered"]
+    else:
+        assert answered.card.fingerprint == same_as(CLEAN.assign(**meant))
+
+
+def test_all_questions_come_at_once_and_the_commands_flags_answer_them(tmp_path, command, trained):
+    frame = CLEAN.assign(**{"stay, days": LEAK}, **QUESTIONS["a limit"][0], **QUESTIONS["an odd code"][0])
+    frame.to_csv(file := tmp_path / "t.csv", index=False)
+    words = ["sweep", "--data", file, "--out", tmp_path / "r.csv", "--method", "erm", "--seeds", 1, "--steps", 2]
+    message = command(*words)
+    assert "3 questions" in message and not trained
+    flags = [shlex.split(block.splitlines()[1].partition(": ")[2])[0] for block in message.split("\n\n")[1:]]
+    assert command(*words, *flags) == 0
+    record = json.loads((tmp_path / "r.csv.json").read_text(encoding="utf-8"))
+    assert record["reading"] == {"ignore": ["stay, days"], "missing": ["pulse=<=0.5", "age=300"]}
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        {"Unnamed: 0": np.arange(400) % 100},
+        {"n": np.arange(1, 401)},
+        {"sample_id": rng(0).permutation(10**6)[:400]},
+        {"id": np.tile(rng(0).permutation(100), 4)},
+        {"ward": np.take([7, 3, 9, 1], np.arange(400) // 100)},
+        {"hospital name": CLEAN["site"] + " General"},
+        {"doctor": [f"Dr {k}" for k in rng(0).integers(120, size=400)]},
+        {"ratio": np.nan},
+        {"dose": [f"{k % 90} mg" for k in range(400)]},
+    ],
+)
+def test_a_column_that_is_no_feature_is_left_out_and_that_is_said(column):
+    data = mlir.load(CLEAN.assign(**column))
+    assert data.card.fingerprint == same_as(CLEAN) and data.card.notes[0].startswith(f"Left out column '{min(column)}'")
+
+
+@pytest.mark.parametrize("name", ["patient_id", "Subject ID", "ClipID", "recording", "MRN"])
+@pytest.mark.parametrize("ids", [rng(0).permutation(100).repeat(4), [f"P{k // 4}" for k in range(400)]])
+def test_a_column_of_subjects_is_the_group(name, ids):
+    frame = VISITS.assign(**{name: ids})
+    assert same_as(frame) == same_as(frame, group_column=name) != same_as(frame, keep=name)
+
+
+def test_subjects_under_another_name_are_asked_about():
+    with pytest.raises(mlir.QuestionError, match="group_column='tag'"):
+        mlir.load(VISITS.assign(tag=rng(0).permutation(100).repeat(4)))
+
+
+def test_sites_that_each_number_their_subjects_need_no_question_but_travelling_subjects_do():
+    data = mlir.load(VISITS.assign(patient=np.arange(400) // 4 % 25))
+    assert len(set(data.groups)) == 100
+    travelling = VISITS.assign(patient=np.arange(400) // 4, site=np.tile(list("ABCD"), 100))
+    with pytest.raises(mlir.QuestionError, match="100 subjects of column 'patient' are in more than one domain"):
+        mlir.load(travelling)
+
+
+@pytest.mark.parametrize("tick", [1, "x", True, "yes"])
+def test_beside_a_tick_a_blank_is_a_value(tick):
+    data = mlir.load(CLEAN.assign(cough=np.where(AGE < 50, tick, None)))
+    np.testing.assert_array_equal(data.features[:, 3], AGE < 50)
+
+
+def test_letter_case_tells_genotypes_apart_but_not_other_words():
+    frame = CLEAN.assign(gene=rng(0).choice(["BB", "Bb", "bb"], 400), sex=rng(1).choice(["Male", "male", "F"], 400))
+    assert mlir.load(frame).schema[3:] == [
+        ["gene", "BB"],
+        ["gene", "Bb"],
+        ["gene", "bb"],
+        ["sex", "f"],
+        ["sex", "male"],
+    ]
+    assert mlir.load(frame, label_column="gene").card.class_names == ["BB", "Bb", "bb"]
+
+
+def test_codes_are_categories_by_their_dtype_or_by_the_option():
+    frame = CLEAN.assign(job=rng(0).choice([110, 2400, 9310], 400))
+    assert same_as(frame, categories="job") == same_as(frame.astype({"job": "category"})) != same_as(frame)
+    np.testing.assert_array_equal(mlir.load(frame, categories="job").features[:, 3:], pd.get_dummies(frame["job"]))
 
 
 @pytest.mark.parametrize("words", [("FALSE", "TRUE"), ("no", "Yes"), ("0.00", "1.00"), ("00", "01"), ("0,0", "+1")])
@@ -84,22 +247,11 @@ def test_two_spellings_of_a_class_are_one(words):
     [
         ({"site": np.tile(["7", "007", "8", "9"], 100)}, "007 = 7"),
         ({"site": np.tile(["ward 1", "ward_01", "b", "c"], 100)}, "'ward 1', 'ward_01' are read as different domains"),
-        (
-            {"label": CLEAN["label"].astype(str).mask(LAST, np.take(["neg", "pos"], CLEAN["label"]))},
-            "D has 'neg', 'pos'",
-        ),
-        ({"label": CLEAN["label"].mask(LAST, -1)}, "'-1' is read as a class, but its rows in D look unlabelled"),
-        ({"label": CLEAN["label"].mask(LAST, 2)}, "'2' is read as a class, but its rows in D look unlabelled"),
-        ({"label": CLEAN["label"].astype(str).mask(SOME, "Unknown")}, "'Unknown' is read as a class"),
-        ({"label": CLEAN["weight"].round()}, "column 'label' looks like a measurement. mlir-dg classifies"),
-        ({"label": CLEAN["score"].round(1)}, "looks like a measurement"),
         ({"label": CLEAN["label"].mask(LAST, 1 - CLEAN["label"])}, "Labels look swapped in D"),
         ({"label": SOME.astype(int)}, "always answering '0' scores 9"),
-        ({"Subject ID": np.arange(400) // 4}, "'Subject ID' looks as if it names 100 subjects"),
-        ({"tag": rng(0).permutation(100).repeat(4)}, "'tag' looks as if it names 100 subjects"),
-        ({"who": [f"w{k % 100}" for k in range(400)]}, "'who' looks as if it names 100 subjects"),
-        ({"who": [f"w{k % 300}" for k in range(400)]}, "Left out column 'who'.*make it the group"),
-        ({"dose": [f"{k % 90} mg" for k in range(400)]}, "'dose': it holds numbers mixed with text, such as '0 mg'"),
+        ({"weight": CLEAN["weight"].mask(LAST, 1000 * CLEAN["weight"])}, r"'weight' has a median of \S+ in D"),
+        ({"weight": CLEAN["weight"].mask(LAST, CLEAN["weight"] / 2.2)}, r"'weight' has a median of \S+ in D"),
+        ({"sex": np.where(LAST, np.take(["M", "F"], AGE % 2), np.take(["Male", "Female"], AGE % 2))}, "'F', 'M' in D"),
         ({"ratio": CLEAN["score"].astype(str).mask(SOME, "#VALUE!")}, "'ratio' holds errors such as #DIV/0!"),
     ],
 )
@@ -127,17 +279,33 @@ def test_dates_are_left_out(layout):
     )
 
 
-def test_copies_of_rows_in_two_domains_are_reported_but_not_rows_that_are_equal_by_chance():
-    assert "12 rows have an exact copy in another domain (A, D)" in notes(
-        pd.concat([CLEAN, CLEAN[:6].assign(site="D")])
-    )
+def test_copies_stay_on_one_side_but_rows_that_are_equal_by_chance_are_not_copies():
+    data = mlir.load(pd.concat([CLEAN, CLEAN[:6].assign(site="D")]))
+    assert "12 rows have an exact copy, some in another domain" in data.card.notes[0]
+    assert sum(map(len, splitting.split(data, [0, 1, 2], 0)[3])) == 100
+    doubled = mlir.load(pd.concat([CLEAN, CLEAN]))
+    training, validation = splitting.split(doubled, [0, 1, 2], 0)[0]
+    assert len(validation) > 20 and not set(training % 400) & set(validation % 400)
+    assert mlir.load(pd.concat([CLEAN, CLEAN]), copies="independent").groups is None
     assert notes(CLEAN.round({"pulse": -1, "weight": -1, "score": 0})) == ""
+    answers = (rng(0).normal(size=(400, 1)) + rng(1).normal(0, 0.4, (400, 9))).round().clip(-1, 2)  # a correlated scale
+    assert mlir.load(CLEAN[["site", "label"]].join(pd.DataFrame(answers))).groups is None
 
 
-def test_columns_in_other_units_give_the_result_of_the_table(tmp_path):
+def test_arrays_give_the_result_of_the_table_by_every_route(tmp_path):
     features = CLEAN[["pulse", "weight", "score"]] * [1e-4, 1e3, 1]
     np.savez(tmp_path / "u.npz", features=features, labels=CLEAN["label"], domains=CLEAN["site"].to_numpy(str))
-    assert accuracy(mlir.load(tmp_path / "u.npz")) == accuracy(mlir.load(CLEAN)) > 0.82
+    routes = [mlir.assemble("u", x, CLEAN["label"], CLEAN["site"]) for x in (features, features.to_numpy())]
+    assert {accuracy(data) for data in [mlir.load(tmp_path / "u.npz"), *routes]} == {accuracy(mlir.load(CLEAN))}
+    assert accuracy(mlir.load(CLEAN)) > 0.82
+
+
+def test_arrays_get_a_tables_checks():
+    x = np.c_[CLEAN["pulse"].mask(SOME, -9999), CLEAN["weight"], np.arange(400), CLEAN["label"]]
+    with pytest.raises(mlir.QuestionError, match=r"ignore=\['#4'\]"):
+        mlir.assemble("x", x, CLEAN["label"], CLEAN["site"])
+    data = mlir.assemble("x", x, CLEAN["label"], CLEAN["site"], ignore="#4")
+    np.testing.assert_array_equal(data.features, np.c_[CLEAN["pulse"].mask(SOME), CLEAN["weight"]])
 
 
 def test_python_the_command_line_and_the_page_say_the_same_once(tmp_path, command, capsys, page):
@@ -145,15 +313,16 @@ def test_python_the_command_line_and_the_page_say_the_same_once(tmp_path, comman
     quick = {"method": "erm", "target": "D", "seeds": 1, "steps": 2}
     with warnings.catch_warnings(record=True, action="always") as raised:
         mlir.sweep(mlir.load(file), **quick)
-        mlir.sweep(file, **quick)
-        mlir.load("heart")
+        record = mlir.sweep(file, **quick).record
+        mlir.load("proportions")
     (warning,) = [one for one in raised if one.category is mlir.DataWarning]
-    said = "In column 'pulse', -99 repeats and lies far from the other values. If it is a code for \"missing\""
-    assert said in str(warning.message) and "(missing=)" in str(warning.message) and warning.filename == __file__
+    said = "lies far from the other values, so it is read as missing."
+    assert said in str(warning.message) and "keep=['pulse']" in str(warning.message) and warning.filename == __file__
+    assert said in record["findings"][0]["text"]
     assert command("inspect", "--data", file) == 0 and said in (printed := capsys.readouterr().out)
-    assert "Feature: pulse, weight, score" in printed
+    assert "Feature: pulse, weight, score" in printed and "--keep=pulse" in printed
     assert command("inspect", "--data", file, "--missing=-99") == 0 and said not in capsys.readouterr().out
-    assert said in page("data", data=file).warning[0].value
+    assert said in words(page("data", data=file))
 
 
 def test_where_one_class_is_rare_the_majoritys_score_and_balanced_accuracy_stand_beside_accuracy():

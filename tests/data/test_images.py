@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 import mlir_core as mlir
-from mlir_core.data import archives, backbones, images, layouts, loading
+from mlir_core.data import archives, backbones, images, layouts, limits, loading
 from mlir_core.data.networks import Pretrained
 from mlir_core.data.pixels import Pixels
 from mlir_core.models import trained
@@ -41,7 +41,7 @@ def test_folders_share_one_class_index_and_report_what_is_odd(tmp_path):
         "text.jpg (not an image",
         "Dog = dog",
         "b has no cat",
-        "Identical images",
+        "2 rows have an exact copy, some in another domain",
     ]:
         assert part in notes
 
@@ -95,9 +95,10 @@ def test_a_zipped_listing_cannot_name_files_outside_it(image_folder, tmp_path):
 
 
 def test_limits(image_folder, tmp_path, monkeypatch):
-    with pytest.raises(mlir.InputError, match="the limits are"):
-        archives.check_zip(tmp_path / shutil.make_archive(tmp_path / "big", "zip", image_folder), most=1000)
-    monkeypatch.setattr(images, "MAX_PIXELS", 1000)
+    monkeypatch.setitem(limits.LIMITS, "bytes when unpacked", (1000, 0))
+    with pytest.raises(mlir.InputError, match="bytes when unpacked or more, and the limit is 1,000"):
+        archives.check_zip(tmp_path / shutil.make_archive(tmp_path / "big", "zip", image_folder))
+    monkeypatch.setitem(limits.LIMITS, "pixels", (1000, 0))
     Image.new("RGB", (40, 40)).save(image_folder / "a" / "cat" / "huge.png")
     assert "huge.png (more than 1,000 pixels)" in read(image_folder).card.notes[0]
 

@@ -11,14 +11,15 @@ from PIL import Image
 from support import clinic
 
 import mlir_core as mlir
-from mlir_core.data import encoding, images, loading, tables
+from mlir_core.data import delimited, encoding, images, limits, loading, table_sets, tables
+from mlir_core.data.options import ReadOptions
 from mlir_core.models import trained
 
 CLEAN = clinic(40)
 
 
 def card(path, **options):
-    return loading.preview(loading.Origin(str(path), **options)).card
+    return loading.preview(loading.Origin(str(path), options=ReadOptions(**options))).card
 
 
 def same_rows(data, frame=CLEAN):
@@ -31,7 +32,9 @@ def test_sheets_are_named_and_can_be_chosen_or_joined(tmp_path):
         pd.DataFrame().to_excel(book, sheet_name="Empty")
         CLEAN[1::3].to_excel(book, sheet_name="Autumn", index=False)
         CLEAN.drop(CLEAN.index[1::3]).to_excel(book, sheet_name="Spring", index=False)
-    assert "Read sheet 'Spring' of book.xlsx, and not 'Autumn'." in card(file).notes[0]
+        pd.DataFrame({"column": ["pulse", "score"], "unit": ["bpm", "none"]}).to_excel(book, sheet_name="Key")
+    (question,) = card(file).questions
+    assert [answer.values for answer in question.answers] == [["Spring", "Autumn"], ["Spring"], ["Autumn"]]
     assert same_rows(mlir.load(file, sheet="autumn"), CLEAN[1::3])
     assert same_rows(mlir.load(file, sheet=["Spring", "Autumn"]))
     with pytest.raises(mlir.InputError, match="no sheet 'Winter'. Its sheets are: 'Empty', 'Autumn', 'Spring'"):
@@ -78,7 +81,7 @@ def test_rs_row_names(separator, tmp_path):
 def test_a_large_table_is_parsed_once_and_again_when_it_changes(tmp_path, monkeypatch):
     frame = CLEAN.assign(ward=np.resize(list("xyz"), 160), who=np.arange(160) // 2)
     frame.to_csv(file := tmp_path / "t.csv", index=False)
-    monkeypatch.setattr(tables, "LARGE", 2000)
+    monkeypatch.setattr(table_sets, "LARGE", 2000)
     first = mlir.load(file, group_column="who")
     with monkeypatch.context() as patch:
         patch.setattr(tables, "read", None)
@@ -102,15 +105,19 @@ def test_text_that_is_expanded_row_by_row_trains_the_same(monkeypatch):
 def test_a_table_past_a_limit_is_refused_by_its_name(tmp_path, monkeypatch):
     frame = CLEAN.assign(ward=np.resize(list("abcdefgh"), 160))
     frame.to_csv(file := tmp_path / "t.csv", index=False)
-    with monkeypatch.context() as patch, pytest.raises(mlir.InputError, match="11 columns once.*limit is 10 columns"):
-        patch.setattr(encoding, "MAX_COLUMNS", 10)
+    with monkeypatch.context() as patch, pytest.raises(mlir.InputError, match="11 columns.*limit is 10.*Leave out"):
+        patch.setitem(limits.LIMITS, "columns", (10, 0))
         mlir.load(file)
-    monkeypatch.setattr(tables, "MAX_CELLS", 1500)
-    with pytest.raises(mlir.InputError, match="1,760 cells once its text is expanded; the limit is 1,500 cells"):
+    monkeypatch.setitem(limits.LIMITS, "cells", (1500, 0))
+    with pytest.raises(mlir.InputError, match="for each category.*1,760 cells or more, and the limit is 1,500"):
         mlir.load(file)
-    monkeypatch.setattr(tables, "MAX_CELLS", 500)
-    monkeypatch.setattr(tables, "decoded", None)  # it must not be read
-    with pytest.raises(mlir.InputError, match="the limit is 500 cells"):
+    monkeypatch.setitem(limits.LIMITS, "cells", (500, 0))
+    monkeypatch.setattr(pd, "read_csv", None)  # it must not be parsed
+    with pytest.raises(mlir.InputError, match="the limit is 500"):
+        mlir.load(file)
+    monkeypatch.setitem(limits.LIMITS, "bytes of text", (500, 0))
+    monkeypatch.setattr(delimited, "decoded", None)  # nor read
+    with pytest.raises(mlir.InputError, match="bytes of text or more"):
         mlir.load(file)
 
 
@@ -208,4 +215,29 @@ def test_scans_behind_a_link_with_a_workbook_of_phenotypes(tmp_path):
         np.savetxt(scans / f"s{k}_rois_x.1D", np.random.default_rng(k % 11).normal(size=(20, 4)))
     table = {"FILE_ID": [f"s{k}" for k in range(12)], "SITE_ID": np.repeat(["site_1", "site_2", "site_3"], 4)}
     pd.DataFrame(table).assign(DX_GROUP=["01", "2.00"] * 6).to_excel(study / "people.xlsx", index=False)
-    assert card(study).counts == [[2, 2]] * 3 and "Identical scans in two domains" in "".join(card(study).notes)
+    assert card(study).counts == [[2, 2]] * 3 and "2 rows have an exact copy, some in another domain" in "".join(
+        card(study).notes
+    )
+
+
+def test_a_sheet_of_notes_is_passed_over_without_a_question(tmp_path):
+    with pd.ExcelWriter(file := tmp_path / "book.xlsx") as book:
+        pd.DataFrame({"column": ["pulse", "score"], "unit": ["bpm", "none"]}).to_excel(book, sheet_name="Key")
+        CLEAN.to_excel(book, sheet_name="Data", index=False)
+    assert same_rows(mlir.load(file)) and "Read sheet 'Data'" in card(file).notes[0]
+
+
+@pytest.mark.parametrize("pictures", [1, 8])
+def test_pictures_in_a_zip_do_not_hide_its_table(pictures, tmp_path):
+    (folder := tmp_path / "study" / "figures").mkdir(parents=True)
+    CLEAN.to_csv(folder.parent / "t.csv", index=False)
+    for number in range(pictures):
+        Image.new("RGB", (8, 8)).save(folder / f"{number}.png")
+    assert same_rows(mlir.load(shutil.make_archive(tmp_path / "study", "zip", folder.parent)))
+
+
+def test_a_table_of_images_groups_them_by_patient(image_folder):
+    files = [file.relative_to(image_folder) for file in sorted(image_folder.rglob("*.png"))]
+    rows = [(file.as_posix(), *file.parts[:2], f"P{number // 2}") for number, file in enumerate(files)]
+    pd.DataFrame(rows, columns=["file", "site", "label", "patient_id"]).to_csv(image_folder / "t.csv", index=False)
+    assert len(set(loading.preview(loading.Origin(str(image_folder / "t.csv"))).groups)) == 24

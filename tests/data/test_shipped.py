@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from scipy import ndimage
 
 import mlir_core as mlir
 from mlir_core import store
-from mlir_core.data import backbones, catalog, images, layouts, loading, mnist, pacs
+from mlir_core.data import backbones, catalog, images, layouts, loading, pacs
 
 
 @pytest.fixture
@@ -28,8 +29,8 @@ def test_it_is_small_holds_no_pacs_image_and_gives_credit():
     files = [file for file in store.SHIPPED.rglob("*") if file.is_file()]
     assert sum(file.stat().st_size for file in files if pacs.FOLDER in file.parents) <= 40e6
     assert {file.suffix for file in files} == {".md", ".csv", ".npz"}
-    for folder, words in {"pacs": "Hospedales", "mnist": "CC BY-SA 3.0", "heart": "CC BY 4.0"}.items():
-        assert words in (store.SHIPPED / folder / "README.md").read_text(encoding="utf-8")
+    assert {file.parent for file in files} == {pacs.FOLDER}
+    assert "Hospedales" in (pacs.FOLDER / "README.md").read_text(encoding="utf-8")
     assert all(catalog.credit(name) for name in ("pacs", "rotated-mnist", "colored-mnist", "heart"))
 
 
@@ -84,8 +85,8 @@ def test_the_command_line_trains_on_pacs_offline(tmp_path):
     assert pd.read_csv(tmp_path / "out.csv")["target_accuracy"].item() > 0.95
 
 
-def test_rotated_mnist_is_mnist_turned():
-    data, stored = mlir.load("rotated-mnist"), np.load(mnist.FILE)
+def test_rotated_mnist_is_mnist_turned(small_sets):
+    data, stored = mlir.load("rotated-mnist"), np.load(catalog.SMALL["rotated-mnist"].file)
     assert data.card.domain_names == ["rot0", "rot15", "rot30", "rot45", "rot60", "rot75"]
     assert np.sum(data.card.counts, 1).tolist() == [10_000] * 6 and not data.card.notes
     assert np.bincount(data.labels).tolist() == [5923, 6742, 5958, 6131, 5842, 5421, 5918, 6265, 5851, 5949]
@@ -95,8 +96,8 @@ def test_rotated_mnist_is_mnist_turned():
         np.testing.assert_allclose(images.thumbnail(data, row, 14), 255 * (1 - turned), atol=1.01)
 
 
-def test_colored_mnist_has_its_stated_odds():
-    data, digits = mlir.load("colored-mnist"), np.load(mnist.FILE)["digits"]
+def test_colored_mnist_has_its_stated_odds(small_sets):
+    data, digits = mlir.load("colored-mnist"), np.load(catalog.SMALL["colored-mnist"].file)["digits"]
     red, green = data.features.reshape(-1, 2, 196).any(2).T
     assert (red != green).all() and data.card.domain_names == ["agree80", "agree90", "reversed"]
     by_domain = pd.DataFrame({"colour": green == data.labels, "shape": (digits < 5) == data.labels}).groupby(
@@ -106,7 +107,7 @@ def test_colored_mnist_has_its_stated_odds():
     assert np.asarray(images.thumbnail(data, green.argmax())).any((0, 1)).tolist() == [False, True, False]
 
 
-def test_heart_is_the_four_hospitals_unless_the_user_has_a_folder_of_that_name(image_folder, monkeypatch):
+def test_heart_is_the_four_hospitals_unless_the_user_has_a_folder_of_that_name(image_folder, monkeypatch, small_sets):
     data = mlir.load("heart")
     assert dict(zip(data.card.domain_names, np.sum(data.card.counts, 1))) == {
         "Budapest": 294,
@@ -117,6 +118,11 @@ def test_heart_is_the_four_hospitals_unless_the_user_has_a_folder_of_that_name(i
     assert data.features.shape == (920, 13) and mlir.load("heart", ignore="chol").features.shape == (920, 12)
     monkeypatch.chdir(image_folder.rename(image_folder.with_name("heart")).parent)
     assert loading.preview(loading.Origin("heart")).card.class_names == ["cat", "dog"]
+    monkeypatch.setenv("MLIR_CLASSROOM", "1")  # where a visitor may open no folder
+    Path("vlcs").symlink_to("heart")
+    assert loading.preview(loading.Origin("heart")).card.class_names == ["no", "yes"]
+    with pytest.raises(mlir.InputError, match="not on this computer"):
+        loading.preview(loading.Origin("vlcs"))
 
 
 def test_the_opening_page_reads_none_of_it(gallery):

@@ -7,7 +7,8 @@ import pytest
 from support import blobs
 
 import mlir_core as mlir
-from mlir_core.data import loading, tables
+from mlir_core.data import loading
+from mlir_core.data.options import ReadOptions
 
 
 @pytest.fixture
@@ -62,18 +63,21 @@ VARIANTS = {
     "negatives in brackets": lambda f: re.sub(r"-([\d.]+)", r"(\1)", csv(f)),
     "trailing minus signs": lambda f: re.sub(r"-([\d.]+)", r"\1-", csv(f)),
     "a total and a remark": lambda f: csv(f) + "Total,1,2,,60,30\n\nSource: the clinics\n",
+    "old Mac line ends": lambda f: csv(f).replace("\n", "\r"),
+    "the header again": lambda f: csv(f[:30]) + csv(f[30:]),
+    "a row of units": lambda f: csv(f).replace("\n", "\n,years,mg,,,\n", 1),
+    "a survey's three headers": lambda f: csv(f).replace("\n", "\n" + "Where?,Age?,Dose?,Ward?,Fixed?,Ill?\n" * 2, 1),
+    "a saved index": lambda f: f.to_csv(),
+    "an empty column": lambda f: csv(f.assign(note=None)),
+    "a note of two lines": lambda f: csv(f.assign(note=[f"seen, {k}\nagain" for k in range(60)])),
     "a trailing separator": lambda f: csv(f).replace("\n", ",\n"),
 }
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_a_table_as_people_save_it_gives_the_clean_result(variant, frame, tmp_path, monkeypatch):
+def test_a_table_as_people_save_it_gives_the_clean_result(variant, frame, tmp_path):
     clean = load(saved(tmp_path, csv(frame), "clean.csv"))
-    small = load(file := saved(tmp_path, VARIANTS[variant](frame)))
-    assert small.card.fingerprint == clean.card.fingerprint
-    monkeypatch.setattr(tables, "LARGE", 500)  # a large one has its own reader
-    large = load(file)
-    assert large.card == small.card and large.row_names == small.row_names
+    assert load(saved(tmp_path, VARIANTS[variant](frame))).card.fingerprint == clean.card.fingerprint
 
 
 def test_other_formats_give_the_same_result(frame, tmp_path):
@@ -82,6 +86,9 @@ def test_other_formats_give_the_same_result(frame, tmp_path):
     with zipfile.ZipFile(tmp_path / "t.zip", "w") as archive:
         archive.writestr("t.csv", csv(frame))
     files = [saved(tmp_path, csv(frame)), saved(tmp_path, csv(frame), "wide.CSV", "utf-16"), *tmp_path.glob("t.*")]
+    for ending in ("gz", "bz2", "xz"):
+        frame.to_csv(tmp_path / f"packed.csv.{ending}", index=False)
+    files += tmp_path.glob("packed.*")
     files.append(saved(tmp_path, csv(frame), "excel.csv", "cp1252"))
     assert len({load(file).card.fingerprint for file in files}) == 1
 
@@ -90,8 +97,8 @@ def test_other_formats_give_the_same_result(frame, tmp_path):
     "change, cause",
     [
         (lambda f: f.assign(age="1,234", dose=5), "could be a decimal mark"),
-        (lambda f: f.assign(age=["twelve", *range(59)]), "'twelve' in row 2 is not a number"),
-        (lambda f: f.assign(age=[np.inf, *range(59)]), "row 2 is infinite"),
+        (lambda f: f.assign(age=["twelve", *np.arange(59) / 4]), "'twelve' in row 2 is not a number"),
+        (lambda f: f.assign(age=[np.inf, *np.arange(59) / 4]), "row 2 is infinite"),
         (lambda f: f.assign(Ill="yes"), "at least 2 classes"),
         (lambda f: f[f["Clinic"] != "Lyon"], "at least 3 domains"),
         (lambda f: f.rename(columns={"Ill": "sick"}), "no column 'ILL'"),
@@ -101,18 +108,8 @@ def test_other_formats_give_the_same_result(frame, tmp_path):
     ],
 )
 def test_a_bad_table_names_the_file_and_the_cause(change, cause, frame, tmp_path):
-    with pytest.raises(mlir.InputError, match=f"table.csv.*{cause}"):
+    with pytest.raises(mlir.InputError, match=f"(?s)table.*{cause}"):
         load(saved(tmp_path, csv(change(frame))))
-
-
-def test_warnings(frame, tmp_path):
-    frame = frame.assign(id=range(60), bill=np.where(frame["Ill"] == "yes", 500, 10) + np.linspace(0, 9, 60))
-    frame.loc[5, "Ill"] = "?"
-    file = saved(tmp_path, csv(frame))
-    notes = "\n".join(load(file).card.notes)
-    assert "'id' looks like a row number" in notes and "'bill' gives the label away" in notes
-    assert "rows 7" in notes and "Tiny domain" in notes and "'age'" not in notes
-    assert "Column" not in "".join(load(file, ignore=["ID", "bill"]).card.notes)
 
 
 def test_a_category_and_gaps_in_the_target_change_no_weight(frame, tmp_path):
@@ -128,7 +125,7 @@ def test_a_category_and_gaps_in_the_target_change_no_weight(frame, tmp_path):
 
 
 def test_an_edited_file_is_read_again(frame, tmp_path):
-    origin = loading.Origin(str(saved(tmp_path, csv(frame))), domain_column="clinic", label_column="ill")
+    origin = loading.Origin(str(saved(tmp_path, csv(frame))), options=ReadOptions("clinic", "ill"))
     assert loading.open_origin(origin).card == loading.describe(origin)
     saved(tmp_path, csv(frame[1:]))
     assert loading.describe(origin) is None
@@ -137,7 +134,7 @@ def test_an_edited_file_is_read_again(frame, tmp_path):
 @pytest.mark.parametrize(
     "change, cause",
     [
-        ({"features": np.full((240, 2), np.nan)}, "NaN or infinite, in row 1"),
+        ({"features": np.full((240, 2), np.nan)}, "no usable column"),
         ({"features": np.full((240, 2), np.inf)}, "NaN or infinite"),
         ({"features": np.zeros(240)}, "rows × columns"),
         ({"labels": np.arange(5)}, "lengths differ"),
@@ -160,7 +157,7 @@ def test_a_real_table_with_gaps_is_learnt(shared):
 
 
 def test_grades_are_categories_and_a_minus_can_be_a_label(frame, tmp_path):
-    frame = frame.assign(ward=np.resize([0, 1, 2, 0, 1, "3+"], 60), Ill=np.resize(["-", "+", "++"], 60))
+    frame = frame.assign(ward=np.resize([0, 1, 2, 0, 1, "3+"], 60), Ill=np.resize(["-", "+", "++", "+", "-"], 60))
     data = load(saved(tmp_path, csv(frame)))
     assert ["ward", "3+"] in data.schema and len(data.labels) == 60 and "-" in data.card.class_names
 

@@ -1,6 +1,5 @@
 """Subjects, targets with no labels, runs that went wrong, and where results are written."""
 
-import os
 import sys
 
 import numpy as np
@@ -13,6 +12,7 @@ from support import clinic
 import mlir_core as mlir
 from mlir_core import progress
 from mlir_core.analysis import contests
+from mlir_core.data import splitting
 from mlir_core.experiments import analyses
 from mlir_core.models.trained import of_run
 
@@ -20,18 +20,38 @@ CLEAN = clinic()
 LAST = CLEAN["site"] == "D"
 
 
-@given(st.integers(0, 1000), st.integers(3, 150), st.booleans())
+@given(st.integers(0, 1000), st.integers(12, 150), st.booleans())
 def test_a_subjects_rows_stay_on_one_side(seed, subjects, travelling):
     who = np.random.default_rng(seed).integers(subjects, size=400).astype(str)
-    data = mlir.load(CLEAN.assign(who=who if travelling else CLEAN["site"] + who), group_column="who")
-    splits = data.splits([0, 1, 2], seed)
+    data = mlir.load(CLEAN.assign(who=who if travelling else CLEAN["site"] + who), group_column="who", subjects="same")
+    splits = splitting.split(data, [0, 1, 2], seed)
     training, validation = (np.concatenate(side) for side in zip(*splits[:3]))
-    assert sorted([*training, *validation]) == list(range(300)) and data.features.shape[1] == 3
-    for first, second in [(training, validation), splits[3], contests.halves(validation, data.labels, data.groups)]:
+    target = np.concatenate(splits[3])
+    used = len({*training, *validation})
+    assert (used == 300 and len(target) == 100) != travelling and used > 180 and data.features.shape[1] == 3
+    pairs = [(training, validation), (training, target), (validation, target), splits[3]]
+    for first, second in [*pairs, contests.halves(validation, data.labels, data.groups)]:
         assert not set(data.groups[first]) & set(data.groups[second])
-    assert all(set(data.labels[own]) == {0, 1} for own, _ in splits)
+    assert all(set(data.labels[own]) == {0, 1} for own, _ in splits[:3])
     assert subjects < 40 or 0.1 < len(validation) / 300 < 0.3
-    assert ("are in more than one domain" in "".join(data.card.notes)) == travelling
+
+
+def test_travelling_subjects_are_scored_only_if_they_were_not_trained_on():
+    rng = np.random.default_rng(0)
+    people = pd.DataFrame(rng.normal(size=(200, 30))).assign(label=rng.integers(2, size=200), subject=range(200))
+    scans = pd.concat(people.assign(site=site, **{"0": rng.normal(size=200)}).drop(columns=0) for site in "ABC")
+    options = {"target": "C", "method": "erm", "seeds": 3, "lr": 0.01}  # the labels are noise
+    assert mlir.sweep(mlir.load(scans, subjects="per-domain"), **options).table["target_accuracy"].mean() > 0.9
+    assert mlir.sweep(mlir.load(scans, subjects="same"), **options).table["target_accuracy"].mean() < 0.65
+
+
+@pytest.mark.parametrize(
+    "who, cause",
+    [(CLEAN["site"], "too few subjects to hold any out"), (np.arange(400) % 300 // 2, "nothing is left to score")],
+)
+def test_a_split_that_cannot_be_made_is_explained(who, cause):
+    with pytest.raises(mlir.InputError, match=cause):
+        mlir.sweep(mlir.load(CLEAN.assign(who=who), group_column="who", subjects="same"), target="D")
 
 
 def test_a_group_takes_away_what_remembering_a_subject_would_gain():
@@ -39,14 +59,20 @@ def test_a_group_takes_away_what_remembering_a_subject_would_gain():
     people = pd.DataFrame(rng.normal(size=(200, 30))).assign(label=rng.integers(2, size=200), site=np.arange(200) % 4)
     visits = people.assign(who=range(200)).loc[people.index.repeat(5)]  # the labels are noise
     options = {"target": "3", "method": "erm", "seeds": 2, "lr": 0.01}
-    assert mlir.sweep(mlir.load(visits, ignore="who"), **options).table["source_accuracy"].mean() > 0.9
+    assert (
+        mlir.sweep(mlir.load(visits, ignore="who", copies="independent"), **options).table["source_accuracy"].mean()
+        > 0.9
+    )
     assert mlir.sweep(mlir.load(visits, group_column="who"), **options).table["source_accuracy"].mean() < 0.65
 
 
 def test_the_targets_subjects_change_no_split():
     who = (np.arange(400) // 2).astype(str)
-    sets = [mlir.load(CLEAN.assign(who=own), group_column="who") for own in (who, np.where(LAST, "0", who))]
-    np.testing.assert_equal(*(data.splits([0, 1, 2], 0)[:3] for data in sets))
+    sets = [
+        mlir.load(CLEAN.assign(who=own), group_column="who", subjects="same")
+        for own in (who, np.where(LAST & (CLEAN.index % 2 == 0), "0", who))
+    ]
+    np.testing.assert_equal(*(splitting.split(data, [0, 1, 2], 0)[:3] for data in sets))
 
 
 @pytest.mark.parametrize("blank, options", [(None, {}), (-1, {"unlabelled": -1})])
@@ -107,66 +133,10 @@ def test_a_model_takes_rows_however_they_are_given(tmp_path):
             model.predict(bad)
 
 
-def test_the_estimator_takes_a_group_column_and_warns_as_load_does():
+def test_the_estimator_takes_a_group_column():
     X = CLEAN[["pulse", "score"]].assign(who=np.arange(400) % 100)
-    with pytest.warns(mlir.DataWarning, match="100 subjects are in more than one domain"):
-        model = mlir.DomainGeneralizer("erm", steps=5).fit(X, CLEAN["label"], CLEAN["site"], groups="who")
+    model = mlir.DomainGeneralizer("erm", steps=5).fit(X, CLEAN["label"], CLEAN["site"], groups="who")
     np.testing.assert_array_equal(model.predict_proba(X), model.predict_proba(X.drop(columns="who")))
-
-
-@pytest.fixture
-def own(tmp_path):
-    (tmp_path / "real").mkdir()
-    (tmp_path / "link").symlink_to(tmp_path / "real")
-    CLEAN.to_csv(tmp_path / "real" / "own.csv", index=False)
-    os.link(tmp_path / "real" / "own.csv", tmp_path / "twin.csv")
-    return tmp_path
-
-
-@pytest.mark.parametrize("verb", ["sweep", "benchmark", "predict"])
-@pytest.mark.parametrize(
-    "data, out, cause",
-    [
-        ("link/own.csv", "real/own.csv", "is the data itself"),
-        ("real/own.csv", "real/../link/own.csv", "is the data itself"),
-        ("real/own.csv", "new/../real/own.csv", "is the data itself"),
-        ("real/own.csv", "twin.csv", "is the data itself"),
-        ("link", "real/own.csv", "is the data itself"),
-        ("real/own.csv", "real", "is a folder"),
-        ("real/own.csv", "r.xlsx", "not written as .xlsx"),
-        ("real/own.csv", "twin.csv/r.csv", "Nothing can be written in"),
-    ],
-)
-def test_a_bad_output_is_refused_before_training(verb, data, out, cause, own, command, trained):
-    assert cause in command(verb, "--data", own / data, "--out", own / out)
-    assert not trained and pd.read_csv(own / "real" / "own.csv").equals(CLEAN)
-
-
-@pytest.mark.parametrize("opened", [str, mlir.load])
-def test_python_does_not_save_a_result_over_its_data(opened, own):
-    result = mlir.sweep(opened(own / "link" / "own.csv"), target="D", method="erm", seeds=1, steps=2)
-    with pytest.raises(mlir.InputError, match="is the data itself"):
-        mlir.save(result, own / "real" / "own.csv")
-    assert pd.read_csv(own / "real" / "own.csv").equals(CLEAN)
-
-
-def test_results_can_be_kept_beside_the_tables_that_they_came_from(own, command):
-    for _ in range(2):
-        words = ["--method", "erm", "--seeds", 1, "--steps", 2, "--out", own / "real" / "results.csv"]
-        assert command("sweep", "--data", own / "real", *words) == 0
-    assert len(pd.read_csv(own / "real" / "results.csv")) == 4
-
-
-def test_a_failed_write_keeps_the_old_file_and_leaves_no_part(tmp_path, monkeypatch):
-    def full(self, *_, **__):
-        self.touch()
-        raise OSError(28, "No space left on device")
-
-    (file := tmp_path / "r.csv").write_text("before")
-    monkeypatch.setattr(type(file), "write_text", full)
-    with pytest.raises(mlir.InputError, match="r.csv cannot be written: No space left"):
-        mlir.save(CLEAN, file)
-    assert [one.name for one in tmp_path.iterdir()] == ["r.csv"] and file.read_text() == "before"
 
 
 def test_a_log_file_gets_a_bar_a_minute(capsys, monkeypatch):

@@ -8,7 +8,7 @@ from support import blobs
 
 import mlir_core as mlir
 from mlir_core import store
-from mlir_core.data.domains import assemble
+from mlir_core.data.assembly import assemble
 from mlir_core.experiments import exports
 from mlir_core.experiments.search import drawn
 from mlir_core.methods import DEFAULT

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from support import blobs
+from support import blobs, clinic
 
 import mlir_core as mlir
 from mlir_core.experiments import exports
@@ -50,3 +50,26 @@ def test_a_users_text_cannot_leave_a_comment():
     latex = exports.recorded(table, "tex", lines).splitlines()
     assert latex[0] == r"% command: x \input{y} --> <b>" and r"{*}a {[}b] \\" in latex
     assert exports.recorded(table, "md", lines).count("-->") == 1
+
+
+def test_a_record_holds_no_path_and_its_command_runs_for_a_name_with_a_comma(command, tmp_path, monkeypatch):
+    (folder := tmp_path / "secret project").mkdir()
+    frame = clinic(40).replace({"site": {"A": "Paris, FR", "B": 'the "annex"'}})
+    frame.rename(columns={"weight": "weight, kg"}).to_csv(folder / "t.csv", index=False)
+    data = mlir.load(folder / "t.csv", ignore=["weight, kg"], missing=-5)
+    monkeypatch.chdir(folder)
+    for target in (["Paris, FR"], ["Paris, FR", 'the "annex"']):
+        result = mlir.sweep(data, target=target, method="erm", seeds=1, **QUICK)
+        mlir.save(result, "first.csv")
+        assert "secret" not in Path("first.csv.json").read_text(encoding="utf-8")
+        assert command(*shlex.split(result.record["command"])[1:]) == 0
+        assert Path("results.csv").read_text() == Path("first.csv").read_text()
+    assert command("sweep", "--data", "t.csv", "--target", "Paris, FR", "--steps", 2, "--out", "typed.csv") == 0
+
+
+@pytest.mark.parametrize("suffix", ["csv", "md", "tex"])
+def test_every_digit_and_a_grouped_tables_index_are_saved(suffix, tmp_path):
+    table = pd.DataFrame({"ward": ["east", "west"], "cost": [12345678.0, 12345679.0]}).groupby("ward")
+    for grouped in (table.mean(), table["cost"].mean(), table.agg(["mean", "max"])):
+        mlir.save(grouped, file := tmp_path / f"t.{suffix}")
+        assert all(word in file.read_text() for word in ("ward", "east", "cost", "12345678", "12345679"))

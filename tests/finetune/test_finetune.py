@@ -107,3 +107,9 @@ def test_sagnets_gradient_is_the_content_loss_with_style_confusion_on_the_norm_l
     assert_same(got, {name: value + ("normalization" in name) * confusion[name] for name, value in expected.items()})
     slope = grad(F.cross_entropy(by_style(style_before), y), style_before)
     assert_same(style_after, {name: style_before[name] - 0.01 * g / (g.abs() + 1e-8) for name, g in slope.items()})
+
+
+@pytest.mark.parametrize("size", [(4, 4), (8, 13), (56, 56)])
+def test_sagnets_pooling_is_adaptive_average_pooling(size):
+    maps = torch.randn(2, 3, *size, generator=torch.Generator().manual_seed(0), dtype=torch.float64)
+    torch.testing.assert_close(sagnet.pooled(maps), F.adaptive_avg_pool2d(maps, 7))

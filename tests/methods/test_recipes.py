@@ -12,7 +12,7 @@ from mlir_core.experiments.search import Search
 rng = np.random.default_rng
 
 
-def test_on_heart_each_method_is_within_two_and_a_half_points_of_logistic_regressions_76():
+def test_on_heart_each_method_is_within_two_and_a_half_points_of_logistic_regressions_76(small_sets):
     means = accuracies(mlir.load("heart"), seeds=3).groupby("method")["target_accuracy"].mean()
     assert len(means) == 3 and means.min() > 0.735
 
@@ -51,7 +51,7 @@ def test_the_targets_size_and_classes_choose_no_default():
     assert first == second
 
 
-def test_a_short_run_on_a_small_table_takes_longer_steps():
+def test_a_short_run_on_a_small_table_takes_longer_steps(small_sets):
     card = mlir.load("heart").card
     rates = [planning.spec(card, "erm", [0], 0, {"steps": steps}).settings["lr"] for steps in (800, 400, 200, 10)]
     assert rates == [3e-4, 3e-4, 6e-4, 3e-3]

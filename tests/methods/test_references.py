@@ -10,6 +10,7 @@ from support import blobs, charts, words
 
 import mlir_core as mlir
 from mlir_core import plots
+from mlir_core.data import splitting
 
 NAMES = ["majority", "logistic", "boosting"]
 
@@ -19,7 +20,7 @@ def test_they_are_what_scikit_learn_gives_on_the_sources_training_rows():
     y = np.where(np.arange(400) % 10 == 0, 1, y)
     data = mlir.assemble("blobs", x, y, d, kind="table")
     table = mlir.sweep(data, target="3", method=NAMES, seeds=1).table.set_index("method")
-    rows = np.concatenate([data.split(source, 0)[0] for source in range(3)])
+    rows = np.concatenate([training for training, _ in splitting.split(data, [0, 1, 2], 0)[:3]])
     model = make_pipeline(StandardScaler(), LogisticRegression()).fit(x[rows], y[rows])
     assert table["target_accuracy"]["logistic"] == pytest.approx(model.score(x[d == 3], y[d == 3]))
     assert table["target_accuracy"]["majority"] == pytest.approx((y[d == 3] == 1).mean())

@@ -28,7 +28,7 @@ def test_a_saved_model_predicts_identically_in_a_new_process(tmp_path):
     x, y, d = blobs()
     frame = (
         pd.DataFrame(x, columns=list("abcde"))
-        .assign(ward=np.resize(["east", "west", None], 240))
+        .assign(ward=np.resize(["east", "west", None, "west"], 240))
         .mask(np.eye(240, 6, dtype=bool))
     )
     model = mlir.DomainGeneralizer("invariance", steps=20).fit(frame, 10 * y, domains=d)

@@ -5,7 +5,7 @@ from support import blobs
 
 import mlir_core as mlir
 from mlir_core import plots
-from mlir_core.data.domains import assemble
+from mlir_core.data.assembly import assemble
 
 
 def test_the_curves_are_the_means_over_seeds():

@@ -45,3 +45,19 @@ def test_its_models_predict_as_they_did(released):
     shutil.rmtree("cache")
     z = mlir.load_model("images.safetensors").transform(sorted(Path("pets").rglob("*.png")))
     np.testing.assert_allclose(z, released["images"], atol=1e-2)  # features are float16
+
+
+def test_what_6059a51_stored_of_a_users_table(tmp_path, monkeypatch, trained, page):
+    shutil.unpack_archive(Path(__file__).with_name("6059a51.zip"), tmp_path)
+    monkeypatch.chdir(tmp_path)
+    figures = json.loads(Path("figures.json").read_text(encoding="utf-8"))
+    data = mlir.load("clinic.csv", group_column="patient", missing={"pulse": -1}, ignore=["bill"])
+    results = mlir.sweep(data, target="D", method="erm", **QUICK)
+    pd.testing.assert_frame_equal(results.curves, pd.DataFrame(figures["curves"]), check_dtype=False)
+    assert not trained
+    model = mlir.load_model("clinic.safetensors")
+    np.testing.assert_allclose(model.predict_proba(pd.read_csv("clinic.csv")), figures["chances"], atol=1e-5)
+    mlir.save(results, "runs.csv")  # both are our own earlier output
+    model.save("clinic.safetensors")
+    roles = page("data", data=f"upload:{'0' * 32}/clinic.csv").dataframe[0].value.set_index("Column")["Role"]
+    assert (roles["patient"], roles["bill"]) == ("group", "left out")

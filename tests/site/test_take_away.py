@@ -1,4 +1,6 @@
 import os
+import runpy
+import shutil
 import site
 import subprocess
 import sys
@@ -9,7 +11,8 @@ from pathlib import Path
 import nbformat
 import pytest
 
-from mlir_core.site import Site, downloads
+from mlir_core import InputError, release, store
+from mlir_core.site import Site, downloads, publish
 from mlir_core.teaching import course
 
 RUN_CELLS = """
@@ -64,3 +67,46 @@ def test_a_folder_of_other_files_is_left_alone(command, tmp_path):
     assert "holds other files" in command("site", tmp_path)
     assert "is a file" in command("site", tmp_path / "index.html")
     assert (tmp_path / "index.html").read_text() == "mine"
+
+
+def test_only_the_releases_files_are_published_and_no_solution(tmp_path):
+    checkout = tmp_path / "checkout"
+    for file in release.files():
+        (checkout / file).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(release.location(file), checkout / file)
+    strays = "notebooks/grades.csv notebooks/01-primer.ipynb course/01.md.bak course/99-exam.md mlir_core/.env"
+    strays += " mlir_core/methods/mine.py mlir_core/site/assets/key.js cache/shipped/mine/t.csv course/rendered/x.ipynb"
+    for stray in strays.split():
+        (checkout / stray).parent.mkdir(exist_ok=True)
+        (checkout / stray).write_text("# a private matter")
+    code = "from mlir_core import site; site.explorers.write = print; site.build(site.Path('../out'))"
+    subprocess.run([sys.executable, "-c", code], cwd=checkout, check=True)
+
+    contents = []
+    for file in [file for file in (tmp_path / "out").rglob("*") if file.is_file()]:
+        contents.append(file.read_bytes())
+        if file.suffix in (".whl", ".zip"):
+            with zipfile.ZipFile(file) as archive:
+                contents += map(archive.read, archive.namelist())
+    assert len(contents) > len(release.files())
+    for forbidden in (b"a private matter", b"**Solution.**", b"\n    # BEGIN SOLUTION\n"):
+        assert not any(forbidden in content for content in contents)
+
+
+@pytest.mark.skipif(not (store.BUNDLE / ".git").exists(), reason="needs a git checkout")
+def test_the_list_of_the_releases_files_is_up_to_date():
+    """If this fails, run tools/list_release.py."""
+    tool = runpy.run_path(str(store.BUNDLE / "tools" / "list_release.py"))
+    assert release.LIST.read_text(encoding="utf-8") == tool["tracked"]()
+
+
+def test_a_site_is_built_again_over_itself_but_not_over_an_edit(tmp_path):
+    (built := tmp_path / "built").mkdir()
+    for text in ("first", "second"):
+        (built / "index.html").write_text(text)
+        publish(built, tmp_path / "site", overwrite=False)
+    page = tmp_path / "site" / "index.html"
+    page.write_text(page.read_text() + " and my own words")
+    with pytest.raises(InputError, match="--overwrite"):
+        publish(built, tmp_path / "site", overwrite=False)
+    assert page.read_text() == "second and my own words"

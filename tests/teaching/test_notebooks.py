@@ -23,11 +23,15 @@ def printed(cells):
 
 
 @every_notebook
-def test_it_runs_undone_and_then_its_solutions_pass_and_its_prose_holds_on_each_seed(name, gallery, monkeypatch):
+def test_it_runs_undone_and_then_its_solutions_pass_and_its_prose_holds_on_each_seed(
+    name, gallery, monkeypatch, request
+):
     """One kernel runs them all, to start only once. The student's version comes first, so nothing helps it."""
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     undone = course.for_student(name)
     code = text(undone, "code")
+    if re.search("heart|mnist", code):
+        request.getfixturevalue("small_sets")
     solved = []
     for seed in range(3 if OTHER_SEEDS in code else 1):
         solved.append(course.for_instructor(name, claims=True).cells)

@@ -7,7 +7,8 @@ from support import assert_same, blobs, plain, settings, sources, trainer
 
 import mlir_core as mlir
 from mlir_core import methods, store
-from mlir_core.data.domains import assemble
+from mlir_core.data import splitting
+from mlir_core.data.assembly import assemble
 from mlir_core.methods.model import linear, new_layer, normalise
 from mlir_core.training.batches import Sources, draw
 from mlir_core.training.engine import Trainer
@@ -122,7 +123,7 @@ def test_batches_are_balanced_small_and_from_the_right_source(count, classes, se
 def test_a_split_is_a_partition_in_which_every_class_trains(labels, seed):
     y = np.r_[labels, 0, 1]
     data = assemble("x", np.zeros((len(y), 1)), y, [0] * len(labels) + [1, 2])
-    train, held = data.split(0, seed)
+    train, held = splitting.split(data, [0, 1], seed)[0]
     assert sorted([*train, *held]) == list(range(len(labels)))
     assert set(y[train]) == set(labels) and len(held) <= max(1, len(labels) // 5)
 

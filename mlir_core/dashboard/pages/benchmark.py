@@ -115,7 +115,7 @@ def _side_by_side(c: choices.Choices, options: dict[str, Any]) -> None:
     found: dict[str, Benchmark] = {}
     for origin in [
         c.origin,
-        *(Origin(name, c.origin.backbone) for name in [*catalog.PUBLIC, *catalog.SHIPPED, *builtin.ABOUT]),
+        *(Origin(name, c.origin.backbone) for name in [*catalog.PUBLIC, *catalog.SMALL, *builtin.ABOUT]),
     ]:
         card = loading.describe(origin)
         usable = (

@@ -10,7 +10,7 @@ import streamlit as st
 from mlir_core import extensions, plots
 from mlir_core.analysis import statistics
 from mlir_core.brain import abide, study
-from mlir_core.dashboard import captions, choices, datasets, show, url, work
+from mlir_core.dashboard import captions, choices, datasets, findings, show, url, work
 from mlir_core.dashboard.pages import edges
 from mlir_core.data import loading, paths
 from mlir_core.data.domains import Card
@@ -109,6 +109,7 @@ def _finished(plan: planning.Plan) -> planning.Plan:
 def page() -> None:
     origin, title = _study()
     card = work.card(origin)
+    findings.require_answers(card)
     usual, count = study.usual(card)
     with st.sidebar:
         lowered = {site.lower(): site for site in card.domain_names}
@@ -123,7 +124,7 @@ def page() -> None:
     st.warning(
         "This is for teaching, not for diagnosis. An edge shown here is not evidence about any person or condition."
     )
-    choices.data_warnings(origin, card, hide)
+    choices.data_remarks(origin, card, hide)
     choices.caveats(plan)
     with st.container():
         work.need(work.tasks(origin, card, [spec for _, spec in plan], study.EXPLANATIONS))

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from mlir_core.dashboard import datasets, main, show, url, work
+from mlir_core.dashboard import datasets, findings, main, show, url, work
 from mlir_core.dashboard.pages import reading
-from mlir_core.data import catalog, images, loading, notes
+from mlir_core.data import catalog, images, loading, paths
 from mlir_core.data.domains import Domains
+from mlir_core.errors import InputError, UnreadableError
 from mlir_core.experiments.exports import markdown_text
 
 
@@ -22,10 +23,15 @@ def _upload() -> None:
     seen = st.session_state.setdefault("uploads", {})
     if work.classroom():
         st.caption("Only you can see your upload, and only until you reload or close this tab.")
-    if file and file.file_id not in seen:
-        seen[file.file_id] = datasets.keep_upload(file.name, file.getbuffer())
+    if file and file.file_id != st.session_state.get("last upload"):
+        st.session_state.update({"last upload": file.file_id, "refusal": ""})
+        seen[file.file_id] = st.session_state["untried"] = datasets.keep_upload(file.name, file.getbuffer())
         _use(seen[file.file_id])
         st.rerun()
+    if file and (refusal := st.session_state.get("refusal")):
+        st.error(markdown_text(refusal))
+        work.end()
+        st.stop()
 
 
 def _public() -> None:
@@ -61,13 +67,12 @@ def _report(data: Domains) -> None:
             f"{len(card.class_names)} classes.",
             width="stretch",
         )
-        if st.button("Compare the methods on it", type="primary"):
+        if st.button("Compare the methods on it", type="primary", disabled=bool(card.questions)):
             st.switch_page(main.page("compare"))
-    warnings = notes.for_a_page(card, url.get("hide").lower() in ("1", "true"))
-    for note in warnings[:12]:
-        st.warning(markdown_text(note))
-    if warnings[12:]:
-        st.expander(f"{len(warnings) - 12} more warnings").text("\n".join(warnings[12:]))
+    findings.ask(card)
+    remarks = findings.remarks(card, url.get("hide").lower() in ("1", "true"))
+    with st.expander(f"{len(remarks)} notes on these data") if len(remarks) > 8 else st.container(gap="xsmall"):
+        findings.tell(remarks)
     reading.roles(data)
     counts = pd.DataFrame(card.counts, columns=card.class_names)
     counts.insert(0, "Domain ", card.domain_names)
@@ -115,7 +120,21 @@ def page() -> None:
         st.info(origin.why_download)
         return
     with st.spinner("Reading and checking the data…", show_time=True):
-        if origin.name is None and not reading.controls(origin):
-            return
-        data = loading.preview(origin)
-    _report(data)
+        data = _read(origin)
+    if data:
+        _report(data)
+
+
+def _read(origin: loading.Origin) -> Domains | None:
+    """A new upload that no choice of options could make usable is refused, and leaves the list."""
+    name = url.get("data")
+    untried = st.session_state.pop("untried", None) == name
+    try:
+        return loading.preview(origin) if origin.name or reading.controls(origin) else None
+    except InputError as error:
+        if not untried or (not isinstance(error, UnreadableError) and paths.table_files(origin.path)):
+            raise
+        datasets.discard_upload(name)
+        st.session_state["refusal"] = f"{error} The upload was not kept."
+        _use(None)
+        st.rerun()

@@ -37,7 +37,7 @@ def section(c: choices.Choices, results: Results, axes: tuple[Axis, Axis], key: 
         lambda cell: select(axes, cell),
     )
     cell = dict(zip(names, at))
-    found = pair.where(**cell)
+    found = pair.matching(cell)
     if all(axis.selected in axis.values for axis in axes) and len({run.spec.method for run in found.runs}) == 2:
         _confirm(replace(c, methods=[method, against]), found, cell, metric)
     else:

@@ -7,6 +7,8 @@ import streamlit as st
 from mlir_core.dashboard import choices, show, url, work
 from mlir_core.data import backbones, images, loading
 from mlir_core.data.domains import Domains
+from mlir_core.errors import InputError
+from mlir_core.experiments.exports import markdown_text
 from mlir_core.store import Entry
 
 
@@ -15,7 +17,11 @@ def _rows(c: choices.Choices) -> Domains | None:
     if c.origin.needs_download:
         return None
     depends_on = c.origin.key, c.card.fingerprint, bool(c.origin.absent)
-    data = show.shared.get(["rows", *depends_on], lambda: loading.preview(c.origin))
+    try:
+        data = show.shared.get(["rows", *depends_on], lambda: loading.preview(c.origin))
+    except InputError as error:  # such as a download with no connection
+        st.info(markdown_text(error))
+        return None
     as_features = c.card.backbone and backbones.fingerprint(data.card, c.card.backbone)
     if c.card.fingerprint in (data.card.fingerprint, as_features):
         return data

@@ -3,96 +3,84 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import streamlit as st
 
-from mlir_core.dashboard import datasets, show, url
-from mlir_core.data import paths, readers, table_sets, tables
+from mlir_core.dashboard import datasets, show
+from mlir_core.data import arrays, encoding, paths, table_sets, tables
 from mlir_core.data.domains import Domains
 from mlir_core.data.loading import Origin
 from mlir_core.data.names import fold
+from mlir_core.data.options import LIST_OPTIONS, OPTIONS
 
-HELP = {
-    "domain_column": "Where each row comes from: a hospital, a camera, a year.",
-    "label_column": "The class to predict.",
-    "group_column": "If a subject has several rows, the column that names them. Their rows are never split.",
-    "ignore": "Every other column is a feature.",
-    "missing": "Type a code such as -9999, or dose=0 for one column, and press Enter.",
-    "unlabelled": "Type a label such as -1, and press Enter. A domain with only that label is a target to predict.",
-    "sheet": "Several are joined. If they have no domain column, each is a domain.",
-}
+MAIN = ["domain_column", "label_column", "group_column", "ignore"]  # the other options are in an expander
+ENCODINGS = ["cp1250", "cp1251", "cp1252", "mac_roman", "cp932", "gbk"]  # others can be typed
 
 
-def _one(place: Any, label: str, name: str, options: list[str], usual: str | None) -> str | None:
+def _control(place: Any, name: str, offered: list[str], usual: str | None = None) -> Any:
+    """The box for one reading option. Where there is nothing to choose from, values are typed."""
+    about = OPTIONS[name]
     key = f"widget {name}"
-    st.session_state[key] = next((option for option in options if fold(option) == fold(url.get(name))), usual)
+    several = name in LIST_OPTIONS
+    chosen = [next((one for one in offered if fold(one) == fold(text)), text) for text in datasets.lines(name)]
+    st.session_state[key] = chosen if several else next(iter(chosen), usual)
 
     def changed() -> None:
-        datasets.choose(**{name: st.session_state[key]})
+        value = st.session_state[key]
+        datasets.choose(**{name: ("\n".join(value) if several else value) or None})
 
-    return place.selectbox(label, options, None, key=key, on_change=changed, help=HELP[name], placeholder="None")
-
-
-def _several(place: Any, label: str, name: str, options: list[str], typed: bool = False) -> None:
-    st.session_state[name] = datasets.lines(name)
-
-    def changed() -> None:
-        datasets.choose(**{name: "\n".join(st.session_state[name]) or None})
-
-    offered = list(dict.fromkeys([*options, *datasets.lines(name)]))
-    look = {"help": HELP[name], "accept_new_options": typed, "placeholder": "None"}
-    place.multiselect(label, offered, key=name, on_change=changed, **look)
+    values = list(dict.fromkeys([*about["choices"], *offered, *chosen]))
+    typed = name == "encoding" or not (offered or about["choices"])
+    look = {"key": key, "on_change": changed, "help": about["help"], "accept_new_options": typed}
+    if several:
+        return place.multiselect(about["label"], values, placeholder="Type a value" if typed else "None", **look)
+    return place.selectbox(about["label"], values, None, placeholder="Automatic", **look)
 
 
-def _codes(origin: Origin, sheets: list[str]) -> None:
-    left, middle, right = st.columns(3)
-    _several(left, "Values that mean missing", "missing", [], typed=True)
-    _several(middle, "Labels that mean no label", "unlabelled", [], typed=True)
-    if len(sheets) > 1 or origin.sheet:
-        _several(right, "Sheets to read", "sheet", sheets)
+def _controls(place: Any, offered: dict[str, list[str]]) -> None:
+    boxes = place.columns(4)
+    for number, (name, values) in enumerate(offered.items()):
+        _control(boxes[number % 4], name, values)
 
 
 def controls(origin: Origin) -> bool:
     """Show the choices that suit these data, and return whether enough are made to read them."""
     files = paths.table_files(origin.path)
+    pickers = st.container()
+    more = st.expander("More ways to read the data")
     if not files:
-        if origin.path.suffix.lower() == ".npz":
-            _codes(origin, [])
-        elif paths.folder_of(origin.path):
-            _several(st.columns(3)[0], "Class folders that mean no label", "unlabelled", [], typed=True)
+        suited = arrays.OPTIONS if origin.path.suffix.lower() == ".npz" else paths.FOLDER_OPTIONS
+        _controls(more, {name: [] for name in OPTIONS if name in suited})
         return True
     stamp = [(str(file), file.stat().st_mtime_ns) for file in files]
-    pickers = st.container()
-    _codes(origin, show.shared.get(["sheets", stamp], lambda: tables.sheets(files[0])))
-    head = show.shared.get(["head", stamp, origin.sheet], lambda: _head(files, origin))
+    sheets = show.shared.get(["sheets", stamp], lambda: tables.sheets(files[0]))
+    of_the_file = {"sheet": sheets} if sheets else {"encoding": ENCODINGS}
+    _controls(more, of_the_file if tables.suffix(files[0]) != ".parquet" else {})  # drawn first, as reading may fail
+    options = replace(origin.options, domain_column=None)
+    head = show.shared.get(
+        ["head", stamp, options.sheet, options.encoding], lambda: table_sets.joined(files, options, tables.HEAD)[0]
+    )
     names = list(head.columns)
-    boxes = pickers.columns(4)
-    domain = _one(boxes[0], "The domain column", "domain_column", names, readers.guess_column(head, "domain"))
-    label = _one(boxes[1], "The label column", "label_column", names, readers.guess_column(head, "label"))
-    _one(boxes[2], "The group column", "group_column", names, None)
-    _several(boxes[3], "Columns to leave out", "ignore", names)
+    others = [name for name in OPTIONS if name not in [*MAIN, "sheet", "encoding"]]
+    _controls(more, {name: names if OPTIONS[name]["columns"] else [] for name in others})
+    usual = [tables.guess_column(head, "domain"), tables.guess_column(head, "label"), None, None]
+    chosen = [_control(box, name, names, guess) for box, name, guess in zip(pickers.columns(4), MAIN, usual)]
+    domain, label = chosen[:2]
     if not (domain and label):
         st.info("Pick the column that says where each row comes from, and the one to predict.")
         st.dataframe(head.head(5).astype(str), hide_index=True)
     return bool(domain and label)
 
 
-def _head(files: list[Path], origin: Origin) -> pd.DataFrame:
-    return table_sets.joined(files, replace(origin.options, domain_column=None), most=tables.HEAD)[0]
-
-
 def roles(data: Domains) -> None:
     """A line for each column of a table."""
     if not data.card.roles:
         return
-    categories: dict[str, list[str]] = {}
-    for key, *category in data.schema or []:
-        categories.setdefault(key, []).extend(category)
-    read_as = {key: f"{len(own)} categories" if own else "a number" for key, own in categories.items()}
+    categories = encoding.categories_by_column(data.schema or [])
+    read_as = {key: f"{max(2, len(names))} categories" if names else "a number" for key, names in categories.items()}
     by_role = {"domain": f"{len(data.card.domain_names)} domains", "label": f"{len(data.card.class_names)} classes"}
     by_role |= {} if data.groups is None else {"group": f"{len(np.unique(data.groups)):,} subjects"}
     read_as |= {key: by_role[role] for key, role in data.card.roles.items() if role in by_role}

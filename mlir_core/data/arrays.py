@@ -1,0 +1,118 @@
+"""Arrays, from memory or from an `.npz`, as a data set. They get the checks of a table whose columns are #1, #2, …"""
+
+from __future__ import annotations
+
+import math
+import zipfile
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mlir_core.data import archives, column_checks, encoding, limits, tables
+from mlir_core.data.assembly import check_features
+from mlir_core.data.column_checks import WIDE
+from mlir_core.data.domains import Domains
+from mlir_core.data.names import fold, listing
+from mlir_core.data.options import ReadOptions
+from mlir_core.data.roles import Table
+from mlir_core.errors import InputError, UnreadableError
+from mlir_core.lazy import pd
+
+COLUMN_OPTIONS = {"ignore", "categories", "missing", "group_column"}
+OPTIONS = COLUMN_OPTIONS | {"keep", "unlabelled", "subjects", "copies"}
+ROLES = {"labels": "label_column", "domains": "domain_column", "groups": "group_column"}
+
+
+def numbered(features: np.ndarray) -> pd.DataFrame:
+    return pd.DataFrame(features, columns=[f"#{k + 1}" for k in range(features.shape[1])], dtype=float)
+
+
+def read(name: str, features: np.ndarray, per_row: dict[str, Any], options: ReadOptions, **details: Any) -> Domains:
+    """`per_row` holds the labels, the domains and perhaps groups and paths. The result owns `features`."""
+    options.allow_only(OPTIONS, "arrays")
+    check_features(name, features, allow_missing=True)
+    paths = per_row.pop("paths", None)
+    by_column = _in_different_units(features) or bool(np.isnan(features.min()))
+    checked = by_column or features.shape[1] <= WIDE or bool(COLUMN_OPTIONS & options.given.keys())
+    frame = numbered(features if checked else features[:, :0])
+    table = as_table(name, frame, per_row, options)
+    features = features if table.kept.all() else features[table.kept]
+    if paths is not None:
+        details["paths"] = _one_a_row(name, "paths", paths, len(frame))[table.kept].astype(str).tolist()
+    if checked:
+        columns = column_checks.examine(table)
+        if columns.missing or columns.schema != [[key] for key in frame.columns]:
+            details |= {"schema": columns.schema, "missing": columns.missing}
+        if by_column or "schema" in details:
+            features = encoding.features(columns.compact, columns.schema)
+            details["kind"] = "table"
+    return table.assemble(features, **details)
+
+
+def as_table(name: str, features: pd.DataFrame, per_row: dict[str, Any], options: ReadOptions) -> Table:
+    """The features beside their labels, domains and groups. Each of those is an array, or the name of a column."""
+    options.allow_only(OPTIONS | {"decimal", "fill"}, name)
+    frame = tables.from_frame(name, features.reset_index(drop=True))
+    roles = {}
+    for key, values in per_row.items():
+        if isinstance(values, str):
+            roles[ROLES[key]] = values
+        elif values is not None:
+            column = f"{key} (given apart)" if key in map(fold, frame.columns) else key
+            frame = pd.concat([frame, pd.Series(_one_a_row(name, key, values, len(frame)), name=column)], axis=1)
+            roles[ROLES[key]] = column
+    return Table(frame.set_axis(frame.index + 1), name, ReadOptions.of(options.given | roles))
+
+
+def _one_a_row(name: str, key: str, values: Any, rows: int) -> np.ndarray:
+    values = np.atleast_1d(values)
+    values = values[:, 0] if values.shape[1:] == (1,) else values
+    if values.ndim != 1:
+        raise InputError(f"{name}: '{key}' must hold one number or text for each row, but has shape {values.shape}.")
+    if len(values) != rows:
+        raise InputError(f"{name}: lengths differ: {rows} rows of features, {len(values)} {key}.")
+    return values.astype(object)
+
+
+def _in_different_units(features: np.ndarray) -> bool:
+    """Whether the columns must be scaled one by one, as a table's are. A network's features share one scale."""
+    spreads = features[:: 1 + len(features) // 2000].astype(float).std(0)
+    spreads = spreads[spreads > 0]
+    if not len(spreads):
+        return False
+    if features.shape[1] <= WIDE:
+        return bool(spreads.max() > 5 * spreads.min())
+    return bool(spreads.max() > 100 * np.median(spreads))
+
+
+def read_npz(file: Path, options: ReadOptions) -> Domains:
+    archives.check_zip(file)
+    with np.load(file, allow_pickle=False) as archive:
+        stored = {fold(key): key for key in archive.files}
+        if absent := [key for key in ("features", "labels", "domains") if key not in stored]:
+            raise InputError(f"{file.name} has no array named {listing(absent)}. It has: {listing(archive.files)}.")
+        wanted = [key for key in ("features", "labels", "domains", "groups", "paths") if key in stored]
+        arrays: dict[str, Any] = {key: _array(file.name, archive, stored[key]) for key in wanted}
+    data = read(file.name, arrays.pop("features"), arrays, options, root=file.parent)
+    return replace(data, card=replace(data.card, name=file.stem))
+
+
+def _array(name: str, archive: Any, key: str) -> np.ndarray:
+    """Its size is checked in its header, before it is read."""
+    try:
+        with archive.zip.open(f"{key}.npy") as stream:
+            npy = np.lib.format
+            read_header = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
+            shape, _, dtype = read_header(stream)
+        limits.check(name, max(shape[:1], default=1), "rows")
+        limits.check(name, math.prod(shape), "numbers")
+        limits.check(name, math.prod(shape) * dtype.itemsize if dtype.kind not in "fiub" else 0, "bytes of text")
+        return archive[key]
+    except InputError:
+        raise
+    except (ValueError, KeyError, zipfile.BadZipFile, *archives.DAMAGED) as error:
+        pickled = "pickled Python objects, which are never loaded. Save it as numbers or with .astype(str)"
+        cause = pickled if "pickle" in str(error) else f"damaged data ({error})"
+        raise UnreadableError(f"{name}: '{key}' holds {cause}.") from error

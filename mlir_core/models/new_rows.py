@@ -1,0 +1,125 @@
+"""Rows that are given to a trained model, checked against those that it was trained on."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mlir_core.data import cells, encoding, sentinels, tables
+from mlir_core.data.cells import Words
+from mlir_core.data.findings import Answer, Finding, fact, keep
+from mlir_core.data.names import quoted
+from mlir_core.data.options import ReadOptions
+from mlir_core.data.preprocessing import TABLE_LIMIT
+from mlir_core.errors import InputError
+from mlir_core.lazy import pd
+
+NAME = "The table"
+# In standard deviations of the training rows.
+SHIFTED = 2.5  # a median this far off is worth saying
+OUTLYING = 6  # a usual code for "missing" this far off is one
+IMPLAUSIBLE = 10  # a median this far off suggests other units
+ENOUGH_ROWS = 5  # to say anything about a column as a whole
+FEW_CATEGORIES = 5  # with more, a new site may well have only its own, as with doctors
+
+
+def encode(
+    frame: pd.DataFrame, schema: encoding.Schema, options: ReadOptions, missing: Sequence[str]
+) -> tuple[np.ndarray, list[Finding]]:
+    """Features as in `schema`. `missing` holds the codes that were marked in training."""
+    categories = encoding.categories_by_column(schema)
+    codes = encoding.codes_by_column(frame, options.missing, NAME)
+    names = [tables.column(frame, key, NAME) for key in categories]
+    frame = frame[names].set_axis(list(categories), axis=1)
+    codes = {key: codes[name] for key, name in zip(categories, names) if name in codes}
+    for key, marked in encoding.codes_by_column(frame, missing, NAME).items():
+        codes[key] = codes.get(key, []) + marked
+    as_text = [key for key in categories if categories[key]]
+    columns, findings = cells.read(frame, NAME, codes, as_text, options.decimal)
+    parts = []
+    for key, column in columns.items():
+        if key in as_text:
+            keep_case = any(category != category.casefold() for category in categories[key])
+            words = Words.of(frame[key].array, codes.get(key, ()), keep_case)
+            parts.append(encoding.places(words, categories[key]))
+            findings += _unseen(key, words, parts[-1], categories[key])
+        elif isinstance(column, Words):
+            raise InputError(f"{NAME}: column '{key}' holds text, but the model was trained on numbers there.")
+        else:
+            parts.append(column)
+    compact = np.stack(parts, 1)
+    if any(len(names) != 1 for names in categories.values()):  # beside a tick, a blank is a value
+        findings += empty_rows(np.column_stack([_is_gap(column) for column in columns.values()]))
+    return np.array(encoding.features(compact, schema)), findings
+
+
+def _is_gap(column: np.ndarray | Words) -> np.ndarray:
+    return np.isnan(column.codes if isinstance(column, Words) else column)
+
+
+def _unseen(key: str, words: Words, places: np.ndarray, categories: list[str]) -> list[Finding]:
+    given = ~_is_gap(words)
+    unseen = given & np.isnan(places)
+    if not unseen.any():
+        return []
+    values = quoted(dict.fromkeys(words.values[k] for k in words.places[unseen]))
+    text = f"Column '{key}' has {values} in {unseen.sum():,} rows, but the model knows only {quoted(categories)}."
+    if unseen.sum() >= max(ENOUGH_ROWS, given.sum() / 2) and 1 < len(categories) <= FEW_CATEGORIES:
+        answer = keep(key, "They are new, so read them as missing")
+        return [Finding("question", f"{text} Are they new categories? If not, spell them alike.", [key], [answer])]
+    return [fact(f"{text} They are read as missing.", [key])]
+
+
+def empty_rows(gaps: np.ndarray) -> list[Finding]:
+    """`gaps` is [rows, columns]."""
+    empty = np.asarray(gaps.all(1))
+    if empty.sum() > len(empty) / 2:
+        raise InputError(f"{empty.sum():,} of the {len(empty):,} rows have no value in any column that the model uses.")
+    text = f"{empty.sum():,} rows have no values at all, so their predictions say nothing about them."
+    return [fact(text)] if empty.any() else []
+
+
+def check_numbers(
+    x: np.ndarray, schema: encoding.Schema, state: dict[str, np.ndarray], options: ReadOptions
+) -> list[Finding]:
+    """Compare each column of numbers with the training rows. Codes for "missing" in `x` are replaced by NaN."""
+    findings = []
+    z = (x - state["mean"]) * state["scale"] * TABLE_LIMIT / state["limit"]
+    for k in np.flatnonzero(~(np.abs(z) < SHIFTED).all(0)):
+        key, *category = schema[k]
+        if category or options.lists("keep", key):
+            continue
+        column = x[:, k]
+        far = np.unique(column[np.abs(z[:, k]) > OUTLYING])
+        codes = [value for value in far if sentinels.is_usual(value)] if len(far) <= 10 else []
+        for code in codes:
+            text = f"In column '{key}', {code:.10g} lies far from the training rows, so it is read as missing."
+            findings.append(Finding("assumption", text, [key], [keep(key, "It is a real value")]))
+        column[np.isin(column, codes)] = np.nan
+        known = ~np.isnan(column)
+        if known.any():
+            findings += _differences(key, column[known], z[known, k], state["mean"][k])
+        elif len(column) >= ENOUGH_ROWS:
+            findings.append(fact(f"Column '{key}' has no values, so the training rows' mean stands in.", [key]))
+    return findings
+
+
+def _differences(key: str, values: np.ndarray, z: np.ndarray, mean: float) -> list[Finding]:
+    distance = abs(np.median(z))
+    text = f"Column '{key}' has a median of {np.median(values):.4g}, but had a mean of {mean:.4g} in training."
+    if len(values) >= ENOUGH_ROWS and distance > IMPLAUSIBLE and len(set(values)) > 2:
+        answer = keep(key, "The units are the same")
+        return [Finding("question", f"{text} Are the units the same? If not, convert it.", [key], [answer])]
+    if len(values) >= ENOUGH_ROWS and distance > SHIFTED:
+        return [fact(f"{text} Check that the units are the same.", [key])]
+    far = values[np.abs(z) > IMPLAUSIBLE]
+    if len(far) >= 3 and len(set(far)) == 1 and len(set(values)) >= sentinels.VARIED:
+        answers = [Answer("It is missing", "missing", [f"{key}={far[0]:.10g}"]), keep(key, "It is a real value")]
+        text = f"In column '{key}', {far[0]:.10g} lies far from the training rows. Is it a code for a missing value?"
+        return [Finding("question", text, [key], answers)]
+    return (
+        [fact(f"Column '{key}' has values far from the training rows, such as {far[0]:.4g}.", [key])]
+        if len(far)
+        else []
+    )
