@@ -110,7 +110,7 @@ def tables(scratch: Path) -> None:
     with huge.open("a", encoding="utf-8") as stream:
         stream.writelines(["1" + ",0" * 999 + "\n"] * 210_000)
     too_long = _saved(scratch / "long.csv", _words(60_000, 25, 150))
-    for file in (too_long, _saved(scratch / "broad.csv", _words(1000, 600, 190)), huge):
+    for file in (too_long, _saved(scratch / "broad.csv", _words(2000, 600, 190)), huge):
         seconds, _, printed = sweep(scratch, file, quick)
         print(f"Refused in {seconds:.1f} s: {printed.strip()}")
 

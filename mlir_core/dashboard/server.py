@@ -25,12 +25,12 @@ def is_loopback(address: str | None) -> bool:
 
 def apply_rules() -> None:
     """Beyond loopback, the classroom's rules hold. On loopback, a page of another site cannot connect by its name."""
-    address = st.get_option("server.address")
-    allowed = list(st.get_option("server.allowedHosts"))
+    address = config.get_option("server.address")
+    allowed = list(config.get_option("server.allowedHosts"))
     if not is_loopback(address):
         os.environ["MLIR_CLASSROOM"] = "1"  # the workers inherit it
     if limits.classroom():
-        _set("server.maxUploadSize", min(st.get_option("server.maxUploadSize"), limits.CLASSROOM_UPLOAD_MB))
+        _set("server.maxUploadSize", min(config.get_option("server.maxUploadSize"), limits.CLASSROOM_UPLOAD_MB))
         _set("client.showErrorDetails", "none")
         if allowed == LOOPBACK_HOSTS:  # visitors come by this computer's own name
             _set("server.allowedHosts", [])
@@ -42,5 +42,5 @@ def apply_rules() -> None:
 
 
 def _set(option: str, value: Any) -> None:
-    if st.get_option(option) != value:
+    if config.get_option(option) != value:
         config.set_option(option, value)

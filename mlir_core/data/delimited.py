@@ -30,6 +30,7 @@ OTHER_ENCODINGS = [
     Answer("It is Japanese", "encoding", ["cp932"]),
 ]
 SEPARATORS = "\t;,|"
+HUGE = 100_000_000  # bytes
 HEAD = 200  # rows, in which the separator and the header are looked for
 
 
@@ -53,8 +54,22 @@ def decoded(file: Path, encoding: str | None = None) -> tuple[str, list[Finding]
     return str(match), [Finding("assumption", text, answers=OTHER_ENCODINGS)]
 
 
+def check_size(file: Path) -> None:
+    """Refuse too large a file without reading it through. The cells of a huge one are counted in a few places."""
+    size = file.stat().st_size
+    limits.check(file.name, size, "bytes of text")
+    if size > HUGE and file.suffix.lower() not in COMPRESSED:
+        sample = b""
+        with file.open("rb") as stream:
+            for place in range(16):
+                stream.seek(size * place // 16)
+                sample += stream.read(2**16)
+        ends = sample.count(b"\n") + max(map(sample.count, SEPARATORS.encode()))
+        limits.check(file.name, size * ends // len(sample), "cells")
+
+
 def _content(file: Path) -> bytes:
-    limits.check(file.name, file.stat().st_size, "bytes of text")
+    check_size(file)
     content = io.BytesIO()
     with COMPRESSED.get(file.suffix.lower(), open)(file, "rb") as stream:
         while content.write(stream.read(2**22)):
@@ -70,6 +85,7 @@ def cells(name: str, text: str, most: int | None = None) -> pd.DataFrame:
     lines = max(text.count("\n"), text.count("\r")) + (not text.endswith(("\n", "\r")))
     limits.check_table(name, lines, width - 1)
     as_text: dict[str, Any] = {"dtype": "string[pyarrow]", "na_filter": False, "skip_blank_lines": False}
+    as_text["low_memory"] = width < 1000  # it would read a wide table a few rows at a time
     try:
         frame = pd.read_csv(
             io.BytesIO(text.encode()), sep=separator, names=range(width), nrows=most, skipinitialspace=True, **as_text

@@ -10,7 +10,7 @@ from mlir_core.lazy import pd
 
 ENOUGH_ROWS = 20  # of a domain
 FAR = 4  # interquartile ranges between medians
-MOST_COLUMNS = 500  # that are examined
+MOST_COLUMNS = 200  # that are examined
 MOST_FINDINGS = 12
 
 

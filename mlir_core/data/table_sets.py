@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from mlir_core import store
-from mlir_core.data import encoding, images, limits, readers, tables
+from mlir_core.data import delimited, encoding, images, limits, readers, tables
 from mlir_core.data.domains import Card, Domains
 from mlir_core.data.findings import Answer, Finding, fact
 from mlir_core.data.names import fold, quoted
@@ -110,7 +110,9 @@ def read(files: Sequence[Path], name: str, options: ReadOptions, version: int) -
     )
     options.allow_only(OPTIONS.keys() - unused, name)
     size = sum(file.stat().st_size for file in files)
-    limits.check(name, size, "bytes of text")  # before a huge file is read through
+    for file in files:
+        if tables.suffix(file) in tables.TEXT_SUFFIXES:
+            delimited.check_size(file)  # before it is hashed
     key = store.digest(name, _names(files), list(map(_content, files)), options.given, version) if size > LARGE else ""
     if entry := key and store.read("tables", key):
         return _from_entry(entry)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -146,16 +146,22 @@ def from_frame(name: str, frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _without_blank_rows(cells: pd.DataFrame) -> pd.DataFrame:
-    blank = np.arange(len(cells))
+    return _without_rows(cells, lambda _, column: column.str.strip() == "")
+
+
+def _without_rows(cells: pd.DataFrame, matches: Callable[[int, pd.Series], pd.Series]) -> pd.DataFrame:
+    """Drop the rows in which every cell matches. Most rows are ruled out by the first column."""
+    rows = np.arange(len(cells))
     for key in cells.columns:
-        if len(blank):
-            blank = blank[(cells[key].iloc[blank].str.strip() == "").to_numpy(bool)]
-    return cells.drop(index=cells.index[blank]) if len(blank) else cells
+        if len(rows):
+            rows = rows[matches(key, cells[key].iloc[rows]).to_numpy(bool)]
+    return cells.drop(index=cells.index[rows]) if len(rows) else cells
 
 
 def _header_row(name: str, cells: pd.DataFrame, expected: Sequence[str]) -> int:
     """Its number: the first row that has the expected names, or else that is about as full as the others."""
-    head = _without_blank_rows(cells.head(10 * HEAD)).head(HEAD)
+    top_rows = cells.head(max(20, min(10 * HEAD, 200_000 // max(1, cells.shape[1]))))
+    head = _without_blank_rows(pd.DataFrame(top_rows.to_numpy(object), top_rows.index, dtype=object)).head(HEAD)
     rows = dict(zip(head.index, head.to_numpy().tolist()))
     counts = {number: len(list(filter(str.strip, row))) for number, row in rows.items()}
     if len(rows) < 2 or max(counts.values()) < 2:
@@ -182,12 +188,11 @@ def _is_data(row: list[str], columns_below: np.ndarray) -> bool:
 
 
 def _under_header(name: str, cells: pd.DataFrame, top: int) -> pd.DataFrame:
-    header = list(map(tidy, cells.loc[top]))
+    as_written = cells.loc[top].tolist()
+    header = list(map(tidy, as_written))
     _check_names(name, list(map(fold, header)), f"the header in row {top}")
     body = _without_blank_rows(cells.loc[top + 1 :])
-    suspects = body[body[0] == cells.at[top, 0]]
-    if len(repeated_headers := suspects.index[(suspects == cells.loc[top]).all(axis=1)]):
-        body = body.drop(index=repeated_headers)
+    body = _without_rows(body, lambda key, column: column == as_written[key])  # the header again
     unused = [k for k, column in enumerate(header) if not column and not body[k].str.strip().ne("").any()]
     named = 1 + max(k for k, column in enumerate(header) if column)
     if beyond := [k for k in range(named, len(header)) if k not in unused]:
@@ -197,7 +202,10 @@ def _under_header(name: str, cells: pd.DataFrame, top: int) -> pd.DataFrame:
         if suffix(Path(name)) != ".xlsx" and filled.mean() <= 0.5:
             raise UnreadableError(f"{name}: {delimited.too_many_cells(filled.idxmax())}")
     names = [column or f"column {k + 1}" for k, column in enumerate(header)]
-    return body.set_axis(names, axis=1).drop(columns=[names[k] for k in unused])
+    body.columns = names
+    for k in unused:
+        del body[names[k]]
+    return body
 
 
 def _check_names(name: str, header: list[str], where: str) -> None:

@@ -10,7 +10,7 @@ from mlir_core import methods
 from mlir_core.analysis import probe_training, projection
 from mlir_core.dashboard import url, work, worker
 from mlir_core.dashboard.scheduler import Scheduler
-from mlir_core.data import loading
+from mlir_core.data import catalog, loading
 
 PAGES = ["compare", "sweep", "features", "geometry", "benchmark"]
 SETS = [*loading.BUILT_IN, "pacs"]
@@ -92,8 +92,9 @@ def quick(monkeypatch):
 
 
 @pytest.mark.parametrize("data", SETS)
-def test_the_work_that_a_page_asks_for_gives_its_result(data, page, offered, quick):
-    recent = {}
+def test_the_work_that_a_page_asks_for_gives_its_result(data, page, offered, quick, request):
+    if data in catalog.SMALL:
+        request.getfixturevalue("small_sets")
     chosen = {"data": data, "seeds": 1, "alphas": "0.5", "gammas": "2", "draws": 1, "trials": 1, "perplexity": 10}
     for name in PAGES:
         app = page(name, wait=False, **chosen)
@@ -101,7 +102,7 @@ def test_the_work_that_a_page_asks_for_gives_its_result(data, page, offered, qui
             for button in (button for button in app.button if button.label == "Start"):
                 button.click().run()
             for key in list(tickets := work.scheduler().tickets):
-                worker.perform([asdict(tickets.pop(key).task)], recent)
+                worker.perform([asdict(tickets.pop(key).task)])
             if not app.run().get("progress") and not any(button.label == "Start" for button in app.button):
                 break
         assert leads_somewhere(app) and not app.exception and not app.get("progress"), (name, words(app))

@@ -12,6 +12,7 @@ from mlir_core.dashboard.lanes import SHORT, Lane, Task
 from mlir_core.dashboard.scheduler import Scheduler
 from mlir_core.data import loading
 from mlir_core.data.loading import Origin
+from mlir_core.data.options import ReadOptions
 from mlir_core.experiments import analyses, lookup, planning, reading_time
 from mlir_core.training import splits
 
@@ -113,7 +114,7 @@ def test_what_is_asked_for_again_while_it_stops_is_finished(queue):
 
 
 def test_extraction_keeps_to_one_worker_and_can_be_cancelled(queue, image_folder, tiny_backbone):
-    slow = [Task("extract", Origin(str(image_folder), tiny_backbone, ignore=[name])) for name in "ab"]
+    slow = [Task("extract", Origin(str(image_folder), tiny_backbone, ReadOptions(keep=[name]))) for name in "ab"]
     queue.request("researcher", slow)
     until(lambda: queue.long.batch)
     assert not queue.short.batch and len(queue.long.batch) == 1
@@ -172,7 +173,7 @@ def test_a_long_request_takes_turns_with_a_stream_of_short_ones(monkeypatch):
     monkeypatch.setattr("mlir_core.dashboard.scheduler.time", SimpleNamespace(monotonic=lambda: now))
     monkeypatch.setattr(Scheduler, "_serve", lambda *_: None)
     queue = Scheduler(helping=False)
-    sweeps = {owner: tasks(Origin(name), 4, seeds=12) for owner, name in [("first", "heart"), ("second", "digits")]}
+    sweeps = {owner: tasks(Origin(name), 4, seeds=12) for owner, name in [("first", "brains"), ("second", "digits")]}
     for owner, own in sweeps.items():
         queue.request(owner, own)
     served = []

@@ -1,7 +1,6 @@
 """The rules follow from the address, however the server was started. No test here opens a socket."""
 
 import pytest
-import streamlit as st
 from streamlit.testing.v1 import AppTest
 from streamlit.testing.v1.util import patch_config_options
 from support import clinic, words
@@ -35,7 +34,7 @@ def test_beyond_loopback_a_visitor_can_open_no_path(address, shared, tmp_path, p
 def test_on_loopback_the_hosts_are_set_even_with_no_settings_file(monkeypatch):
     changed = {}
     monkeypatch.setattr(server.config, "set_option", changed.__setitem__)
-    monkeypatch.setattr(st, "get_option", {"server.address": "127.0.0.1", "server.allowedHosts": []}.get)
+    monkeypatch.setattr(server.config, "get_option", {"server.address": "127.0.0.1", "server.allowedHosts": []}.get)
     server.apply_rules()
     assert changed == {"server.allowedHosts": server.LOOPBACK_HOSTS}
 

@@ -6,6 +6,7 @@ import pytest
 from support import accuracies, blobs
 
 import mlir_core as mlir
+from mlir_core.data.assembly import assemble
 from mlir_core.experiments import planning
 from mlir_core.experiments.search import Search
 
@@ -21,7 +22,7 @@ def test_on_heart_each_method_is_within_two_and_a_half_points_of_logistic_regres
 def test_three_hundred_separable_classes(kind):
     y, d = np.tile(np.arange(300), 30), np.repeat(np.arange(3), 3000)
     x = rng(0).normal(size=(300, 32))[y] + 0.5 * rng(1).normal(size=(9000, 32))
-    table = accuracies(mlir.assemble("many", x, y, d, kind=kind), method="erm", target="2", seeds=1, checkpoints=1)
+    table = accuracies(assemble("many", x, y, d, kind=kind), method="erm", target="2", seeds=1, checkpoints=1)
     assert table["target_accuracy"][0] > 0.93
 
 
@@ -42,9 +43,9 @@ def test_one_telling_column_among_25_of_noise(telling, tmp_path):
 
 def test_the_targets_size_and_classes_choose_no_default():
     x, y, d = blobs(domains=3)
-    usual = mlir.assemble("usual", x, y, d, kind="table").card
+    usual = assemble("usual", x, y, d, kind="table").card
     more = np.arange(5000)
-    odd = mlir.assemble("odd", np.r_[x, x[more % 60]], np.r_[y, more % 40], np.r_[d, 0 * more + 2], kind="table").card
+    odd = assemble("odd", np.r_[x, x[more % 60]], np.r_[y, more % 40], np.r_[d, 0 * more + 2], kind="table").card
     assert planning.spec(odd, "erm", [2], 0, {}).settings == planning.spec(usual, "erm", [2], 0, {}).settings
     assert planning.spec(odd, "erm", [0], 0, {}).settings != planning.spec(usual, "erm", [0], 0, {}).settings
     first, second = ([spec.settings for spec in Search(card, target="2", draws=3).specs] for card in (odd, usual))
