@@ -38,8 +38,8 @@ def compute(jobs: list[tuple[Domains, Spec]], device: torch.device) -> list[Entr
 def _explain(data: Domains, spec: Spec) -> Entry:
     from mlir_core.brain.graph import Embedding
 
-    x = torch.from_numpy(data.features)
-    y = torch.from_numpy(data.labels)
+    x = torch.tensor(data.features)
+    y = torch.tensor(data.labels)
     regions = data.features.shape[1]
     weights = {name: torch.tensor(value[-1:]) for name, value in store.require("weights", spec.key).arrays.items()}
     sites = [np.flatnonzero(data.domains == site) for site in range(len(data.card.domain_names))]
