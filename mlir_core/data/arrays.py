@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from mlir_core.data import archives, column_checks, encoding, limits, tables
+from mlir_core.data import archives, column_checks, encoding, limits, sentinels, tables
 from mlir_core.data.assembly import check_features
 from mlir_core.data.column_checks import WIDE
 from mlir_core.data.domains import Domains
@@ -35,7 +35,8 @@ def read(name: str, features: np.ndarray, per_row: dict[str, Any], options: Read
     check_features(name, features, allow_missing=True)
     paths = per_row.pop("paths", None)
     by_column = _in_different_units(features) or bool(np.isnan(features.min()))
-    checked = by_column or features.shape[1] <= WIDE or bool(COLUMN_OPTIONS & options.given.keys())
+    has_codes = sentinels.is_usual(float(features.min())) or sentinels.is_usual(float(features.max()))
+    checked = by_column or has_codes or features.shape[1] <= WIDE or bool(COLUMN_OPTIONS & options.given.keys())
     frame = numbered(features if checked else features[:, :0])
     table = as_table(name, frame, per_row, options)
     features = features if table.kept.all() else features[table.kept]
@@ -54,7 +55,8 @@ def read(name: str, features: np.ndarray, per_row: dict[str, Any], options: Read
 def as_table(name: str, features: pd.DataFrame, per_row: dict[str, Any], options: ReadOptions) -> Table:
     """The features beside their labels, domains and groups. Each of those is an array, or the name of a column."""
     options.allow_only(OPTIONS | {"decimal", "fill"}, name)
-    frame = tables.from_frame(name, features.reset_index(drop=True))
+    levels = [values for values in per_row.values() if isinstance(values, str) and values in features.index.names]
+    frame = tables.from_frame(name, features.reset_index(levels).reset_index(drop=True))
     roles = {}
     for key, values in per_row.items():
         if isinstance(values, str):

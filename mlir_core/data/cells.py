@@ -105,7 +105,8 @@ def plain_numbers(cells: Any) -> np.ndarray | None:
     from pyarrow import compute
 
     if cells.dtype.kind in "fiub":
-        return cells.to_numpy(float, na_value=np.nan)
+        numbers = cells.to_numpy(float, na_value=np.nan)
+        return None if np.isinf(numbers).any() else numbers
     if len(cells) and _is_a_word(cells[0]):  # Arrow is slow to fail on a column of them
         return None
     try:
@@ -164,7 +165,7 @@ def read(
     usual = {"point": ".", "comma": ",", None: shown.pop() if len(shown) == 1 else ""}[decimal]
     for key, words in written.items():
         mark = marks[key] or (usual if key in typed_out else ".")
-        columns[key] = _parsed(words, mark)
+        columns[key] = _parsed(words, mark, codes.get(key, ()))
         if not marks[key] and key in typed_out and not decimal:
             findings += _ask_about_the_mark(key, words, columns[key], usual)
     return columns, findings + _spreadsheet_errors(cells, [key for key in typed_out if key not in plain])
@@ -193,6 +194,7 @@ def _ask_about_strays(cells: pd.Series, words: Words, strays: list[str]) -> Find
         f"of column '{key}'. Does that mean a missing value? If not, correct it in the file."
     )
     answers = [Answer("It is missing", "missing", [f"{key}={stray}" for stray in strays]), leave_out(key)]
+    answers.append(Answer("The column holds categories", "categories", [key]))
     return Finding("question", text, [key], answers)
 
 
@@ -207,18 +209,20 @@ def _decimal_mark(words: Words, name: str, key: str) -> str:
 
 
 def _may_group_thousands(numbers: np.ndarray) -> bool:
-    """Whether whole numbers in the hundreds stand beside smaller fractions, as 913 does beside 1.496."""
+    """Whether whole numbers stand beside numbers of three decimals, as 913 does beside 1.496."""
     sizes = np.abs(numbers[~np.isnan(numbers)])
     whole = sizes % 1 == 0
-    return bool(not whole.all() and 100 <= sizes[whole].max(initial=0) < 1000)
+    thousandths = (1000 * sizes[~whole]).round(6)
+    return bool(whole.any() and (thousandths % 10).any() and thousandths.min() > 1000 and not (thousandths % 1).any())
 
 
 def _ask_about_the_mark(key: str, words: Words, numbers: Any, usual: str) -> list[Finding]:
     """For a column that suits either mark. `usual` is the one that the other columns show, if any."""
+    dotted = [value for value in words.present if "." in value]
     if not usual and (unsure := [value for value in words.present if "," in value]):
         sign = "comma"
-    elif usual != "," and _may_group_thousands(numbers) and (unsure := [v for v in words.present if "." in v]):
-        sign = "point"
+    elif usual != "," and _may_group_thousands(numbers) and len(dotted) < len(words.present):
+        sign, unsure = "point", dotted
     else:
         return []
     other = "point" if sign == "comma" else "comma"
@@ -227,10 +231,15 @@ def _ask_about_the_mark(key: str, words: Words, numbers: Any, usual: str) -> lis
     return [Finding("question", text, [key], answers)]
 
 
-def _parsed(words: Words, mark: str) -> np.ndarray:
+def _parsed(words: Words, mark: str, codes: Sequence[str]) -> np.ndarray:
+    """Codes for "missing" are matched in float32, because the numbers may have been stored so."""
     grouping = "." if mark == "," else ","
     plain = [_digits(value or "nan").replace(grouping, "").replace(",", ".") for value in words.values]
-    return np.array(plain, float)[words.places]
+    numbers = np.array(plain, float)
+    missing = np.array([code for code in codes if re.fullmatch(r"-?\d+(\.\d*)?(e[-+]?\d+)?", code)], float)
+    with np.errstate(over="ignore"):
+        numbers[np.isin(numbers.astype(np.float32), missing.astype(np.float32))] = np.nan
+    return numbers[words.places]
 
 
 def _spreadsheet_errors(cells: dict[str, Any], keys: list[str]) -> list[Finding]:

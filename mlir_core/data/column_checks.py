@@ -41,13 +41,14 @@ def examine(table: Table) -> Columns:
     as_text = [key for key, dtype in frame.dtypes.items() if key in named or isinstance(dtype, pd.CategoricalDtype)]
     parsed, findings = cells.read(frame, table.name, codes, as_text, options.decimal)
     table.findings += findings
+    named |= {key for key in as_text if not subjects.is_id_name(key) and _has_numeric_categories(frame[key])}
     settled = named | {tables.column(table.frame, key, table.name) for key in options.keep}
     unsettled = [key for key in parsed if key not in settled]
 
     labels = np.where(table.labels == "", -1, index_names(table.labels)[0])
     domains, domain_names, _ = index_names(table.domains)
     for key in unsettled:
-        if isinstance(column := parsed[key], np.ndarray) and not subjects.is_id_name(key):
+        if isinstance(column := parsed[key], np.ndarray):
             missing, findings = sentinels.examine(key, column, ask=len(parsed) <= WIDE)
             table.findings += findings
             if missing:
@@ -72,6 +73,10 @@ def find_subjects(table: Table) -> None:
     keys = [key for key in table.features if subjects.is_id_name(key) and not table.options.lists("keep", key)]
     parsed: Parsed = {key: Words.of(table.frame[key].array) for key in keys}
     _find_identifiers(table, parsed, keys, index_names(table.labels)[0], index_names(table.domains)[0])
+
+
+def _has_numeric_categories(column: pd.Series) -> bool:
+    return isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.categories.dtype.kind in "fiu"
 
 
 def _usable(table: Table, key: str, column: np.ndarray | Words, settled: bool) -> np.ndarray | Words:
@@ -116,13 +121,13 @@ def _find_identifiers(table: Table, parsed: Parsed, keys: list[str], labels: np.
         itself = measured.index(key) if key in measured else None
         if _copies_the_domain(values, domains):
             table.leave_out(key, "has one value for each domain, so it only tells the domains apart")
-        elif (np.nan_to_num(values) % 1).any() or (isinstance(column, Words) and column.are_dates):
-            continue
         elif subjects.is_id_name(key) and _repeats(values) and evidence.names_subjects(key, values, itself):
             named[key] = values, itself
+        elif (np.nan_to_num(values) % 1).any() or (isinstance(column, Words) and column.are_dates):
+            continue
         elif not is_text and _numbers_the_rows(key, values, domains):
             table.leave_out(key, "numbers the rows")
-        elif (is_text or _is_dense(values)) and evidence.may_name_subjects(values, itself):
+        elif evidence.may_name_subjects(values, itself):
             suspects[key] = pd.Series(values).nunique()
 
     for key in sorted(named, key=lambda key: pd.Series(named[key][0]).nunique()):  # the coarsest is the group
@@ -136,7 +141,7 @@ def _group_by(table: Table, key: str, values: np.ndarray, itself: int | None, ev
     """Make a column of subjects the group, unless there is one already or each of its subjects has one row."""
     per_domain = pd.DataFrame({"key": values, "domain": evidence.domains}).dropna()
     undecided = not table.subjects and evidence.shared(values).any()
-    restarts = undecided and not evidence.are_linked_across_domains(values, itself)
+    restarts = undecided and evidence.differ_across_domains(values, itself)
     if table.column("group") or (restarts and not per_domain.duplicated().any()):
         table.leave_out(key, "is an identifier")
         return
@@ -152,31 +157,27 @@ def _repeats(values: np.ndarray) -> bool:
     return not pd.Series(values).dropna().is_unique
 
 
-def _is_dense(values: np.ndarray) -> bool:
-    """Whether whole numbers fill most of their range, as numbering does."""
-    known = np.unique(values[~np.isnan(values)])
-    return len(known) > 0 and np.ptp(known) < 2 * len(known)
-
-
 def _copies_the_domain(values: np.ndarray, domains: np.ndarray) -> bool:
     first = values[np.unique(domains, return_index=True)[1]]
     return bool((values == first[domains]).all() and len(set(first)) == len(first) < len(values) / 2)
 
 
 def _numbers_the_rows(name: str, values: np.ndarray, domains: np.ndarray) -> bool:
-    if SAVED_INDEX.fullmatch(name) and (values >= 0).all() and len(set(values)) > len(values) / (domains.max() + 2):
-        return True
-    if np.count_nonzero(~np.isnan(values)) < 20:
+    known = values[~np.isnan(values)]
+    count = len(np.unique(known))
+    if count <= len(values) / (2 * domains.max() + 2):  # numbering may start again in each domain, but no more often
         return False
+    if SAVED_INDEX.fullmatch(name) or (count == len(known) >= 20 and subjects.is_id_name(name)):
+        return True
     counts_up = np.diff(values)[np.diff(domains) == 0] == 1
-    unique = not _repeats(values) and (subjects.is_id_name(name) or _is_dense(values))
-    return unique or counts_up.sum() > 0.9 * max(len(counts_up), len(values) / 2)
+    fills_its_range = count == len(known) >= 50 and np.ptp(known) < 2 * count
+    return fills_its_range or counts_up.sum() > 0.9 * max(len(counts_up), len(values) / 2, 20)
 
 
 def _leaks(compact: np.ndarray, categories: dict[str, list[str]], labels: np.ndarray) -> list[Finding]:
     """Ask about each column in whose order neighbouring rows nearly always share their label.
 
-    If that is so of most columns, the classes are just easy to tell apart.
+    If that is so of most columns, those that are measurements only show that the classes are easy to tell apart.
     """
     rows = np.random.default_rng(0).permutation(np.flatnonzero(labels >= 0))[:SAMPLE]  # ties fall in random order
     sample = np.ascontiguousarray(compact[rows].T)
@@ -188,7 +189,7 @@ def _leaks(compact: np.ndarray, categories: dict[str, list[str]], labels: np.nda
     chance = np.bincount(labels[rows]).max() / len(rows)
     leaking = (pairs >= 30) & (agree.sum(1) > max(0.95, (1 + chance) / 2) * pairs)
     if leaking.sum() > max(1, len(leaking) / 2):
-        return []
+        leaking &= (np.diff(np.sort(sample)) > 0).sum(1) <= 2 * labels.max()  # those of few values are copies of it
     text = "Column '{}' gives the label away: alone, it predicts it almost perfectly. Will it be known for new rows?"
     return [
         Finding("question", text.format(key), [key], [leave_out(key), keep(key, "It will be known, so keep it")])

@@ -77,11 +77,12 @@ def _content(file: Path) -> bytes:
     return content.getvalue()
 
 
-def cells(name: str, text: str, most: int | None = None) -> pd.DataFrame:
-    """Every cell as text, the header included. Rows count from 1, and the last column is spare."""
+def cells(name: str, text: str, most: int | None = None) -> tuple[pd.DataFrame, dict[int, int]]:
+    """Every cell as text, the header included; and how many cells each of the first rows has. Rows count from 1."""
     head = "".join(itertools.islice(io.StringIO(text[:2_000_000], newline=None), HEAD))
     separator = _separator(head)
-    width = 1 + max(map(len, _split(head, separator)), default=0)
+    widths = dict(enumerate(map(len, _split(head, separator)), 1))
+    width = 1 + max(widths.values(), default=0)  # a later row may end in a separator
     lines = max(text.count("\n"), text.count("\r")) + (not text.endswith(("\n", "\r")))
     limits.check_table(name, lines, width - 1)
     as_text: dict[str, Any] = {"dtype": "string[pyarrow]", "na_filter": False, "skip_blank_lines": False}
@@ -95,7 +96,7 @@ def cells(name: str, text: str, most: int | None = None) -> pd.DataFrame:
     frame.index += 1
     if len(frame) < lines:
         _check_quotes(name, frame, separator)
-    return frame
+    return frame, widths
 
 
 def _split(text: str, separator: str) -> Iterator[list[str]]:

@@ -292,7 +292,8 @@ def from_arrays(name: str, features: Any, labels: Any, domains: Any, *, groups: 
     if isinstance(features, pd.DataFrame):
         data = readers.from_table(arrays.as_table(name, features, per_row, chosen))
     else:
-        data = arrays.read(name, np.array(features), per_row, chosen)
+        copy = np.ma.filled(features.astype(float), np.nan) if np.ma.is_masked(features) else np.array(features)
+        data = arrays.read(name, copy, per_row, chosen)
     data = replace(_answered(data, chosen), origin=Origin("", options=chosen))
     report(data, again=True)
     return data

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -38,12 +39,11 @@ def _as_number(folded: str) -> str:
 
 def are_genotypes(values: Iterable[str]) -> bool:
     """Whether the values are like AA, Aa and aa, in which letter case is the meaning."""
-    mixed = False
-    for value in values:
-        if not GENOTYPE.fullmatch(value):
-            return False
-        mixed |= not (value.isupper() or value.islower())
-    return mixed
+    distinct = set(islice(values, 100))
+    pairs = set(filter(GENOTYPE.fullmatch, distinct))
+    mixed = any(not (pair.isupper() or pair.islower()) for pair in pairs)
+    only_case_differs = len(pairs) == len(distinct) > len({pair.lower() for pair in pairs}) == 1
+    return only_case_differs or (mixed and len(pairs) > 1 and len(distinct - pairs) <= 3)
 
 
 def meanings(folded: Iterable[str]) -> list[str]:

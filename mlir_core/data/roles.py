@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mlir_core.data import cells, row_checks, subjects, tables
+from mlir_core.data import cells, encoding, row_checks, subjects, tables
 from mlir_core.data.assembly import assemble, usable_rows
 from mlir_core.data.domains import Domains
 from mlir_core.data.findings import Answer, Finding, keep
@@ -34,10 +34,11 @@ class Table:
         self._fill_down()
 
         domain, label = self.column("domain"), self.column("label")
-        labels = blanked(self.frame[label], options.unlabelled)
+        codes = encoding.codes_by_column(frame, [text for text in options.missing if "=" in text], name)
+        labels = blanked(self.frame[label], [*options.unlabelled, *codes.get(label, [])])
         domains = tables.text(self.frame[domain])
-        no_domain = [value for value in domains.unique() if cells.is_missing(value) and fold(value) != "na"]
-        domains = domains.mask(domains.isin(no_domain) | _footer(self.frame, labels), "")  # NA is also North America
+        no_domain = (blanked(domains, codes.get(domain, [])) == "") & (domains.str.lower() != "na")  # North America
+        domains = domains.mask(no_domain | _footer(self.frame, labels), "")
         self.kept, skipped = usable_rows(labels, domains.to_numpy(str), self.frame.index)
         if not labels[self.kept].astype(bool).any():
             raise InputError(f"{name}: no row has a value in both '{domain}' and '{label}'.")
@@ -96,7 +97,9 @@ class Table:
         """Each row's subject, if the table names any."""
         if not (key := self.column("group")):
             return None
-        groups = blanked(self.frame[key], ())
+        groups = blanked(
+            self.frame[key], encoding.codes_by_column(self.frame, self.options.missing, self.name).get(key, [])
+        )
         codes, names, _ = index_names(self.domains)
         if self.subjects == "per-domain":
             return np.where(groups == "", "", np.char.add(np.char.add(codes.astype(str), " "), groups))

@@ -15,7 +15,7 @@ from mlir_core.data.options import ReadOptions
 from mlir_core.data.subjects import in_several
 from mlir_core.lazy import pd
 
-FEW_COLUMNS = 64  # with more, rows are not equal by chance
+MOST_COLUMNS = 2000  # with more, equal rows are taken for copies without a test
 RARE_COPIES = 0.02  # of the rows. Fewer copies within domains cannot move an accuracy by much.
 CELLS = 5_000_000  # that are enough to find the classes' means
 
@@ -50,7 +50,7 @@ def _row_keys(values: np.ndarray) -> np.ndarray:
     """A number for each row, which only its copies share. Rows that are equal by chance are not copies."""
     keys = pd.factorize(np.fromiter((hash(row.tobytes()) for row in values), np.int64))[0]
     unique = np.arange(len(keys))
-    if keys.max() == unique[-1] or values[0].size > FEW_COLUMNS:
+    if keys.max() == unique[-1] or values[0].size > MOST_COLUMNS:
         return keys
     values = values.reshape(len(values), -1).astype(float)
     keys = pd.factorize(np.where(np.isnan(values).mean(1) > 0.5, -1 - unique, keys))[0]  # nearly empty rows
@@ -64,7 +64,8 @@ def _near_repeats(values: np.ndarray) -> int:
     """How many rows differ from another in just one column. Chance gives more of those than of equal rows."""
     hashes = [pd.util.hash_array(column) * np.uint64(2 * k + 1) for k, column in enumerate(values.T)]
     whole = np.sum(hashes, axis=0)
-    return sum(len(pd.unique(whole)) - len(pd.unique(whole - one)) for one in hashes)
+    distinct = len(pd.unique(whole))
+    return sum(distinct - len(pd.unique(whole - one)) for one in hashes)
 
 
 def swaps(data: Domains) -> list[Finding]:

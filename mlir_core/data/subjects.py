@@ -42,6 +42,7 @@ class Evidence:
         """How much rows of one key differ, as a share of how much those of neighbouring keys do: in x, and in label.
 
         Both are near 1 for a measurement, such as an age. For a column of subjects, one or both are near 0.
+        They are NaN if there are too few rows to tell.
         """
         rows = np.random.default_rng(0).permutation(np.flatnonzero(~np.isnan(keys)))
         rows = rows[np.lexsort((self.domains[rows], keys[rows]))][:PAIRS]
@@ -51,28 +52,28 @@ class Evidence:
         other = np.diff(keys[rows]) != 0
         same = ~other & (distances > 0) if skip_copies else ~other
         if same.sum() < 20 or other.sum() < 4:
-            return 1.0, 1.0
+            return np.nan, np.nan
         in_x = (distances[same].mean() + 1e-9) / (distances[other].mean() + 1e-9)
         return in_x, (changes[same].mean() + 0.005) / (changes[other].mean() + 0.005)
 
-    def are_linked(self, keys: np.ndarray, skip_column: int | None) -> bool:
-        """Whether rows with one key are more alike than rows picked at random."""
+    def _against_random_rows(self, keys: np.ndarray, skip_column: int | None) -> tuple[float, float]:
         codes = pd.factorize(keys)[0]
         shuffled = np.random.default_rng(0).permutation(codes.max() + 2)[codes]
-        in_x, in_label = self.contrast(np.where(codes < 0, np.nan, shuffled), skip_column)
-        return in_x < 0.6 or in_label < 0.1
+        return self.contrast(np.where(codes < 0, np.nan, shuffled), skip_column)
 
-    def are_linked_across_domains(self, keys: np.ndarray, skip_column: int | None) -> bool:
+    def differ_across_domains(self, keys: np.ndarray, skip_column: int | None) -> bool:
+        """Whether rows with one key in two domains are shown to be no more alike than any others."""
         repeats = pd.DataFrame({"key": keys, "domain": self.domains}).duplicated()
-        return self.are_linked(np.where(repeats, np.nan, keys), skip_column)
+        in_x, in_label = self._against_random_rows(np.where(repeats, np.nan, keys), skip_column)
+        return in_x > 0.6 and in_label > 0.3
 
     def names_subjects(self, column: str, keys: np.ndarray, skip_column: int | None) -> bool:
         """For a column that is named like an identifier."""
         count = pd.Series(keys).nunique()
-        nested = self.shared(keys).mean() < 0.05
-        if count >= 5 and PERSON.fullmatch(column) and (nested or count >= 20):
-            return True
-        return count >= 5 and self.are_linked(keys, skip_column)
+        in_x, in_label = self._against_random_rows(keys, skip_column)
+        alike = in_x < 0.6 or in_label < 0.1
+        enough = count >= (5 if self.shared(keys).mean() < 0.05 else 10)
+        return (enough or (count >= 5 and alike)) if PERSON.fullmatch(column) else enough and alike
 
     def may_name_subjects(self, keys: np.ndarray, skip_column: int | None) -> bool:
         """For any other column, which needs stronger evidence."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -66,6 +66,7 @@ def read(
     """
     merged: list[workbooks.Area] = []
     findings: list[Finding] = []
+    widths: dict[int, int] = {}
     with _reading(file):
         if suffix(file) == ".parquet":
             return _parquet(file, most), findings
@@ -73,11 +74,11 @@ def read(
             cells, merged = workbooks.cells(file, sheet, most)
         else:
             content, findings = delimited.decoded(file, encoding)
-            cells = delimited.cells(file.name, content, most)
+            cells, widths = delimited.cells(file.name, content, most)
         top = _header_row(file.name, cells, expected)
         if merged:
             cells = workbooks.unmerged(file.name, cells, [area for area in merged if area[1] > top])
-    return _under_header(file.name, cells, top), findings
+    return _under_header(file.name, cells, top, widths.get(top, cells.shape[1])), findings
 
 
 def sheets(file: Path) -> list[str]:
@@ -135,9 +136,15 @@ def _expanded_size(file: Path, stored: Any) -> int:
     return size
 
 
+def flat_names(columns: Iterable[Any]) -> list[Any]:
+    """Names of several levels, as from a grouped table, are joined."""
+    return [" ".join(filter(None, map(str, name))) if isinstance(name, tuple) else name for name in columns]
+
+
 def from_frame(name: str, frame: pd.DataFrame) -> pd.DataFrame:
     """A DataFrame as `read` would give it: a named index becomes columns, and each column has a name of its own."""
     limits.check_table(name, *frame.shape)
+    frame = frame.set_axis(flat_names(frame.columns), axis=1)
     levels = [level for level in frame.index.names if level and level not in frame.columns]
     frame = frame.reset_index(levels) if levels else frame
     frame = frame.rename(columns=tidy)
@@ -187,20 +194,19 @@ def _is_data(row: list[str], columns_below: np.ndarray) -> bool:
     return sum(alike) > 0.7 * len(alike)
 
 
-def _under_header(name: str, cells: pd.DataFrame, top: int) -> pd.DataFrame:
+def _under_header(name: str, cells: pd.DataFrame, top: int, width: int) -> pd.DataFrame:
+    """`width` is the number of cells that the header has in the file."""
     as_written = cells.loc[top].tolist()
     header = list(map(tidy, as_written))
     _check_names(name, list(map(fold, header)), f"the header in row {top}")
     body = _without_blank_rows(cells.loc[top + 1 :])
     body = _without_rows(body, lambda key, column: column == as_written[key])  # the header again
     unused = [k for k, column in enumerate(header) if not column and not body[k].str.strip().ne("").any()]
-    named = 1 + max(k for k, column in enumerate(header) if column)
-    if beyond := [k for k in range(named, len(header)) if k not in unused]:
+    if beyond := [k for k in range(width, len(header)) if k not in unused]:
         filled = body[beyond[0]] != ""
-        if beyond == [named] and filled.mean() > 0.5 and body[0].is_unique:  # R's header has no cell for row names
-            return body.iloc[:, 1 : named + 1].set_axis(header[:named], axis=1)
-        if suffix(Path(name)) != ".xlsx" and filled.mean() <= 0.5:
-            raise UnreadableError(f"{name}: {delimited.too_many_cells(filled.idxmax())}")
+        if beyond == [width] and filled.mean() > 0.5 and body[0].is_unique:  # R's header has no cell for row names
+            return body.iloc[:, 1 : width + 1].set_axis(header[:width], axis=1)
+        raise UnreadableError(f"{name}: {delimited.too_many_cells(filled.idxmax())}")
     names = [column or f"column {k + 1}" for k, column in enumerate(header)]
     body.columns = names
     for k in unused:

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from mlir_core.data.tables import flat_names
 from mlir_core.errors import InputError
 from mlir_core.experiments import outputs, records
 from mlir_core.experiments.summary import Benchmark
@@ -120,6 +121,5 @@ def write(table: pd.DataFrame, record: dict[str, Any], file: Path, overwrite: bo
 
 def _flat(table: pd.DataFrame) -> pd.DataFrame:
     """With one row of names, and with the index as columns unless it only numbers the rows."""
-    names = [" ".join(filter(None, map(str, name))) if isinstance(name, tuple) else name for name in table.columns]
     numbered = table.index.names == [None] and table.index.dtype.kind in "iu"
-    return table.set_axis(names, axis=1).reset_index(drop=numbered, allow_duplicates=True)
+    return table.set_axis(flat_names(table.columns), axis=1).reset_index(drop=numbered, allow_duplicates=True)

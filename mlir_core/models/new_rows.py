@@ -8,8 +8,8 @@ import numpy as np
 
 from mlir_core.data import cells, encoding, sentinels, tables
 from mlir_core.data.cells import Words
-from mlir_core.data.findings import Answer, Finding, fact, keep
-from mlir_core.data.names import quoted
+from mlir_core.data.findings import Finding, fact, keep
+from mlir_core.data.names import TRUTH, quoted
 from mlir_core.data.options import ReadOptions
 from mlir_core.data.preprocessing import TABLE_LIMIT
 from mlir_core.errors import InputError
@@ -44,6 +44,8 @@ def encode(
             words = Words.of(frame[key].array, codes.get(key, ()), keep_case)
             parts.append(encoding.places(words, categories[key]))
             findings += _unseen(key, words, parts[-1], categories[key])
+        elif isinstance(column, Words) and TRUTH.keys() >= set(column.present):
+            parts.append(encoding.places(column, ["0", "1"]))
         elif isinstance(column, Words):
             raise InputError(f"{NAME}: column '{key}' holds text, but the model was trained on numbers there.")
         else:
@@ -97,6 +99,9 @@ def check_numbers(
             text = f"In column '{key}', {code:.10g} lies far from the training rows, so it is read as missing."
             findings.append(Finding("assumption", text, [key], [keep(key, "It is a real value")]))
         column[np.isin(column, codes)] = np.nan
+        codes, suspects = sentinels.examine(key, column)
+        column[np.isin(column, codes)] = np.nan
+        findings += suspects
         known = ~np.isnan(column)
         if known.any():
             findings += _differences(key, column[known], z[known, k], state["mean"][k])
@@ -114,10 +119,6 @@ def _differences(key: str, values: np.ndarray, z: np.ndarray, mean: float) -> li
     if len(values) >= ENOUGH_ROWS and distance > SHIFTED:
         return [fact(f"{text} Check that the units are the same.", [key])]
     far = values[np.abs(z) > IMPLAUSIBLE]
-    if len(far) >= 3 and len(set(far)) == 1 and len(set(values)) >= sentinels.VARIED:
-        answers = [Answer("It is missing", "missing", [f"{key}={far[0]:.10g}"]), keep(key, "It is a real value")]
-        text = f"In column '{key}', {far[0]:.10g} lies far from the training rows. Is it a code for a missing value?"
-        return [Finding("question", text, [key], answers)]
     return (
         [fact(f"Column '{key}' has values far from the training rows, such as {far[0]:.4g}.", [key])]
         if len(far)

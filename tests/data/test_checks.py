@@ -217,7 +217,9 @@ def test_beside_a_tick_a_blank_is_a_value(tick):
 
 
 def test_letter_case_tells_genotypes_apart_but_not_other_words():
-    frame = CLEAN.assign(gene=rng(0).choice(["BB", "Bb", "bb"], 400), sex=rng(1).choice(["Male", "male", "F"], 400))
+    frame = CLEAN.assign(
+        gene=rng(5).choice(["BB", "Bb", "bb", "?"], 400), sex=rng(1).choice(["Male", "male", "F"], 400)
+    )
     assert mlir.load(frame).schema[3:] == [
         ["gene", "BB"],
         ["gene", "Bb"],
@@ -333,3 +335,64 @@ def test_where_one_class_is_rare_the_majoritys_score_and_balanced_accuracy_stand
     assert table["target_majority"].tolist() == [(frame.query("site == 'D'")["label"] == 0).mean()] * 2
     assert table["target_balanced_accuracy"].tolist() == pytest.approx([0.5, recalls.mean()])
     assert "target_majority" not in accuracies(mlir.load(CLEAN), method="majority", seeds=1)
+
+
+@pytest.mark.parametrize(
+    "codes", [[-999.25], [-9999, -9998, -9997, -9996], [-9, -8, -7], [9.969209968386869e36], [-999.9]]
+)
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+def test_other_families_of_codes(codes, dtype):
+    x = np.c_[np.where(SOME, np.resize(codes, 400), AGE), CLEAN["pulse"]].astype(dtype)
+    for options in ({}, {"missing": codes, "keep": "#1"}):
+        data = mlir.assemble("x", x, CLEAN["label"], CLEAN["site"], **options)
+        np.testing.assert_array_equal(np.isnan(data.features[:, 0]), SOME)
+
+
+def test_wide_and_masked_arrays_have_their_gaps_found():
+    x = rng(5).normal(size=(400, 200))
+    gaps = rng(6).random(x.shape) < 0.05
+    for given in (np.where(gaps, -9999, x), np.ma.masked_array(x, gaps)):
+        np.testing.assert_array_equal(np.isnan(mlir.assemble("x", given, CLEAN["label"], CLEAN["site"]).features), gaps)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        np.arange(400) % 24,
+        rng(5).choice([9, 19, 29, 99], 400),
+        rng(5).choice([199, 299, 399, 999], 400),
+        rng(5).choice([88, 94, 95, 96, 97], 400),
+        rng(5).choice([5, 10, 20, 500], 400),
+        np.where(SOME, rng(5).integers(480, 520, 400), AGE % 3),
+    ],
+)
+def test_hours_prices_and_doses_are_what_they_seem(values):
+    assert notes(CLEAN.assign(value=values)) == ""
+
+
+def test_sparse_flags_are_not_copies_and_a_kind_of_activity_is_not_a_subject():
+    assert mlir.load(CLEAN[["site", "label"]].join(pd.DataFrame(rng(5).random((400, 70)) < 0.015))).groups is None
+    assert (
+        mlir.load(CLEAN.assign(activity_id=AGE % 6, score=AGE % 6, weight=AGE % 6 + CLEAN["score"] / 9)).groups is None
+    )
+
+
+@pytest.mark.parametrize(
+    "frame, asked",
+    [
+        (VISITS.assign(RID=rng(5).permutation(10**6)[:100].repeat(4)), "group_column='RID'"),
+        (VISITS.assign(patient=np.r_[np.arange(392) // 4, [0] * 4, [1] * 4]), "2 subjects of column 'patient'"),
+        (CLEAN[["site", "label", "pulse"]].assign(code=CLEAN["label"], text=LEAK), "2 questions"),
+        (CLEAN.assign(smokes=np.where(SOME, 9, AGE % 2)), "'smokes', 9"),
+        (CLEAN.assign(ratio=np.where(SOME, np.inf, AGE)), "is infinite"),
+        (CLEAN.assign(cost=[f"{k:,}".replace(",", ".") for k in np.where(AGE < 50, AGE, COST + 1000)]), "the point"),
+    ],
+)
+def test_weaker_evidence_leads_to_a_question(frame, asked):
+    with pytest.raises(mlir.QuestionError, match=asked):
+        mlir.load(frame)
+
+
+def test_a_code_for_missing_applies_to_the_label_and_the_domain_if_they_are_named():
+    frame = CLEAN.assign(label=CLEAN["label"].mask(SOME, 9), site=CLEAN["site"].mask(AGE < 22, "unknown"))
+    assert same_as(frame, missing={"label": 9, "site": "Unknown"}) == same_as(CLEAN[~SOME & (AGE >= 22)])

@@ -61,6 +61,7 @@ REFUSED = {
     "two quotes.csv": (with_quotes(50, 120), "quotation mark in row 50"),
     "neighbouring quotes.csv": (with_quotes(50, 51), "quotation mark in row 50"),
     "long row.csv": (TEXT.replace("ok", "ok, fine", 1).encode(), "row 2 has more cells"),
+    "every row long.csv": (TEXT.replace("ok", "ok,fine").encode(), "row 2 has more cells"),
     "late long row.csv": ((TEXT + TEXT + "A,1,2,3,4,a,b,c\n").encode(), "row 323 has more cells"),
     "cut.csv.gz": (gzip.compress(TEXT.encode())[:-30], "cannot be read"),
 }

@@ -68,6 +68,9 @@ VARIANTS = {
     "a row of units": lambda f: csv(f).replace("\n", "\n,years,mg,,,\n", 1),
     "a survey's three headers": lambda f: csv(f).replace("\n", "\n" + "Where?,Age?,Dose?,Ward?,Fixed?,Ill?\n" * 2, 1),
     "a saved index": lambda f: f.to_csv(),
+    "a remark in a column with no name": lambda f: (
+        csv(f).replace("\n", ",\n").replace(",\n", ",1/2/2020\n", 3).replace(",1/2/2020", ",", 1)
+    ),
     "an empty column": lambda f: csv(f.assign(note=None)),
     "a note of two lines": lambda f: csv(f.assign(note=[f"seen, {k}\nagain" for k in range(60)])),
     "a trailing separator": lambda f: csv(f).replace("\n", ",\n"),

@@ -102,3 +102,11 @@ def test_a_model_of_arrays_takes_arrays_of_the_same_columns():
     with_index = np.c_[np.arange(400), measured]
     expected = fitted(measured).predict_proba(measured)
     np.testing.assert_array_equal(fitted(with_index).predict_proba(with_index), expected)
+
+
+def test_a_model_accepts_its_own_training_rows_and_any_spelling_of_a_truth_value():
+    fare = np.r_[[512.3292] * 3, np.random.default_rng(5).lognormal(2.5, 1, 397)]
+    rows = X.assign(fare=fare, smokes=SOME)
+    model = fitted(rows)
+    spelt = rows.assign(smokes=np.where(SOME, "yes", "no"))
+    np.testing.assert_array_equal(model.predict_proba(spelt), model.predict_proba(rows))
