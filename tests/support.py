@@ -1,9 +1,12 @@
 """Small problems in float64, and plain statements of the model for tests to compare with; and reading a page."""
 
+import io
+
 import numpy as np
 import pandas as pd
 import torch
 import torch.nn.functional as F
+from PIL import Image
 
 from mlir_core import methods
 from mlir_core.data.assembly import assemble
@@ -113,3 +116,19 @@ COLLISIONS = """[...document.querySelectorAll('.js-plotly-plot')].flatMap(plot =
     boxes.slice(0, k).filter(([, b]) => meet(a, b)).map(([other]) => [name, other]));
   return [...crossed, ...cut.map(([name]) => [name, 'the edge'])];
 })"""
+
+
+def decision_panel(screenshot, box):
+    """The share of a film's first panel that is shaded, the share that is points, and its pixels."""
+    pixels = np.asarray(Image.open(io.BytesIO(screenshot)).convert("RGB").crop(box), int)
+    colourful = np.ptp(pixels, axis=2)
+    return ((colourful > 10) & (colourful < 45)).mean(), (colourful > 90).mean(), pixels
+
+
+def assert_it_moves(screenshots, box):
+    shaded, points, pixels = zip(*(decision_panel(screenshot, box) for screenshot in screenshots))
+    assert min(shaded) > 0.05 and min(points) > 0.005 and any((other != pixels[0]).any() for other in pixels)
+
+
+FIRST_PANEL = """(({left, top, right, bottom}) => [left, top, right, bottom].map(Math.round))(
+  document.querySelector('.js-plotly-plot .draglayer .xy .nsewdrag').getBoundingClientRect())"""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -120,8 +121,13 @@ def verdict(differences: pd.DataFrame, metric: str) -> str:
     clauses = []
     if (rows["finding"] == TOO_FEW).all():
         return f"{TOO_FEW}: a comparison needs two methods, and two seeds on which both finished."
+    names = {*rows["method"], *rows["against"]}
+    every_pair = len(set(zip(rows["method"], rows["against"]))) == math.comb(len(names), 2)
     if (rows["finding"] == TIE).all():
-        return f"{TIE} between the methods."
+        return f"{TIE} {'between the methods' if every_pair else 'in the pairs that were compared'}."
+    ties = rows["finding"] == TIE
+    rest = [f"{TIE} in the other {ties.sum()} comparisons"] if ties.sum() > 3 else []
+    rows = rows[~ties] if rest else rows
     axes = [name for name in rows.columns if name not in ["on", "metric", "method", "against", *JUDGEMENT]]
     for row in rows.to_dict("records"):
         a = methods.get(row["method"]).title
@@ -132,7 +138,7 @@ def verdict(differences: pd.DataFrame, metric: str) -> str:
         clause = f"{a} is {size} {side} {b}" if side else f"{a} and {b}: {row['finding']}"
         cell = cell_name({name: row[name] for name in axes if pd.notna(row[name])})
         clauses.append(f"{clause} at {cell}" if cell else clause)
-    return "; ".join(clauses) + "."
+    return "; ".join(clauses + rest) + "."
 
 
 def best_cells(table: pd.DataFrame, metric: str, axes: Sequence[str] = ("alpha", "gamma")) -> list[tuple[Any, Any]]:

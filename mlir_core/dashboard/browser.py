@@ -17,9 +17,10 @@ STYLE = """
 [data-stale=true] {opacity: 1 !important}
 :has(> .st-key-script) {position: absolute}
 [data-testid=stBottomBlockContainer] {padding: 0.5rem 2rem; border-top: 1px solid #8C8C8C80}
-[data-tag], [data-testid=stBaseButton-primary] {background-color: #0072B2 !important; color: #FFF !important}
+[data-tag], [data-testid=stBaseButton-primary]:enabled {background-color: #0072B2 !important; color: #FFF !important}
 button[data-figure] {all: unset; cursor: pointer; white-space: nowrap; font-size: 0.9rem}
 button[data-figure]:focus-visible {outline: 2px solid}
+@media (max-width: 800px) {[data-testid=stElementToolbar], .modebar-container {display: none !important}}
 """
 # Streamlit's own navigation carries no parameters. A new tab would lose the view, `hide` included, and Back would
 # stop at the bare address.

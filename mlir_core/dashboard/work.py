@@ -9,6 +9,7 @@ from dataclasses import replace
 import streamlit as st
 
 from mlir_core import progress
+from mlir_core.dashboard import url
 from mlir_core.dashboard.lanes import SHORT, Task
 from mlir_core.dashboard.scheduler import BATCH, Scheduler
 from mlir_core.data import loading
@@ -43,7 +44,35 @@ def _owners() -> list[str]:
 
 
 def begin() -> None:
-    st.session_state["wanted"] = set()
+    st.session_state.update({"wanted": set(), "work shown": False})
+    _show_long_work()
+
+
+def _show_long_work() -> None:
+    """At the foot of every page. The button comes first and acts by a callback, so that no rerun can lose a click."""
+    if st.session_state["work shown"] or not scheduler().owned(_owner(long=True)):
+        return
+    st.session_state["work shown"] = True
+    with st.bottom, st.container(horizontal=True, vertical_alignment="center"):
+        st.button("Cancel", key="cancel", on_click=_cancel)
+        st.fragment(_count_down, run_every=1.0)()
+
+
+def _count_down() -> None:
+    if not (left := scheduler().owned(_owner(long=True))):
+        st.rerun()
+    runs = len({task.spec.key for task in left if task.spec})
+    st.caption(
+        f"In the background: {runs:,} runs left to train." if runs else "In the background: fetching or reading data."
+    )
+
+
+def _cancel() -> None:
+    """Stop all that this viewer started, on any page. None of it starts again until they press Start."""
+    for owner in _owners():
+        st.session_state.setdefault("cancelled", set()).update(task.key for task in scheduler().owned(owner))
+        scheduler().cancel(owner)
+    st.session_state.pop("reading times", None)  # less is left to read
 
 
 def end() -> None:
@@ -142,7 +171,7 @@ def _offer(todo: Sequence[Task], label: str, size: str, ask: bool) -> bool:
         return False
     waiting = queue.waiting(todo, _owners())
     started = st.session_state.setdefault("started", {})
-    ask = ask or bool(waiting and keys <= started.get(label, set()))  # it keeps its Cancel as it gets shorter
+    ask = ask or bool(waiting and keys <= started.get(label, set()))  # it stays long work as it gets shorter
     owner = _owner(long=ask or seconds > SHORT)
     stopped = st.session_state.setdefault("cancelled", set())
     st.session_state["wanted"] |= keys
@@ -153,6 +182,7 @@ def _offer(todo: Sequence[Task], label: str, size: str, ask: bool) -> bool:
         return False
     if not ask and not keys <= stopped:
         queue.request(owner, todo)
+        _show_long_work()
     elif not waiting or (len(waiting) < len(todo) and not _finished_since(todo)):
         with st.container(horizontal=True, vertical_alignment="center"):
             if st.button("Start", type="primary", key=f"start {label}"):
@@ -180,18 +210,12 @@ def _watch(todo: Sequence[Task], label: str, owner: str) -> None:
     if not waiting or (len(waiting) < len(todo) and not patient):
         st.rerun()
     totals = st.session_state.setdefault("totals", {})
-    total = totals[todo[-1].key] = max(totals.get(todo[-1].key, 0), len(todo))  # the last task outlasts the others
+    request = label, todo[-1].action, str(url.state())
+    total = totals[request] = max(totals.get(request, 0), len(todo))
     lanes = [ticket.lane for ticket in waiting if ticket.lane]
     share = (total - len(waiting) + sum(lane.share for lane in lanes)) / total
     doing = label if lanes else f"Waiting for a worker: number {scheduler().place(waiting)} in the queue"
     if lanes and lanes[0].label not in ("", "Training"):
         doing = markdown_text(lanes[0].label)
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        st.progress(
-            min(share, 1.0), f"{doing}…" + (f" {total - len(waiting):,} of {total:,} done" if total > 1 else "")
-        )
-        if owner.startswith("long") and st.button("Cancel", key=f"cancel {label}"):
-            scheduler().cancel(owner, {task.key for task in todo})
-            st.session_state["cancelled"] |= {task.key for task in todo}
-            st.session_state.pop("reading times", None)  # less is left to read
-            st.rerun()
+    count = f" {total - len(waiting):,} of {total:,} done" if total > 1 else ""
+    st.progress(min(share, 1.0), f"{doing}…{count}")

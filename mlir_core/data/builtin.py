@@ -13,6 +13,7 @@ from mlir_core.errors import InputError
 
 VERSION = 1  # of the formulas: it stands in for the rows in the fingerprint, as their last bits vary by platform
 ROWS = 500  # a domain
+SHORTCUT = [3, 2, 1, -1.5]  # the strength of the vertical feature of `shortcut`, at places 0 to 3
 AXES = {"shift": (0.0, 3.0), "sources": (2, 8), "rows": (20, 20_000)}  # what shapes a 2-D set, and its limits
 
 # A formula takes a generator and a domain's place: 0 to 2 for the sources and 3 for the target, times the shift.
@@ -41,7 +42,7 @@ def _offset(rng: Any, place: float, rows: int = ROWS) -> tuple[np.ndarray, np.nd
 
 def _shortcut(rng: Any, place: float, rows: int = ROWS) -> tuple[np.ndarray, np.ndarray]:
     y = np.arange(rows) % 2
-    return np.outer(2 * y - 1, [1, _along(place, [3, 2, 1, -1.5])]) + rng.normal(0, 0.7, (rows, 2)), y
+    return np.outer(2 * y - 1, [1, _along(place, SHORTCUT)]) + rng.normal(0, 0.7, (rows, 2)), y
 
 
 def _proportions(rng: Any, place: float, rows: int = ROWS) -> tuple[np.ndarray, np.ndarray]:
@@ -54,7 +55,7 @@ PLANES: dict[str, Formula] = {"moons": _moons, "offset": _offset, "shortcut": _s
 ABOUT = {
     "moons": "Two moons, turned further in each domain.",
     "offset": "The cleaner of two features drifts upwards from domain to domain.",
-    "shortcut": "The vertical feature gives the class away in every source, and reverses in the target.",
+    "shortcut": "The vertical feature gives the class away, but weakens from domain to domain and in the end reverses.",
     "proportions": "The same two classes in every domain, in different proportions.",
     "digits": "Handwritten digits, turned by 0°, 20°, 40° and 60°.",
 }
@@ -62,6 +63,20 @@ ABOUT = {
 
 def places(shift: float, sources: int) -> np.ndarray:
     return shift * np.array([*np.linspace(0, 2, sources), 3.0])
+
+
+def about(name: str, shift: float, sources: int) -> str:
+    """A 2-D set's description, as it is at this shift."""
+    if not shift:
+        return "With no shift, all the domains are alike."
+    if name != "shortcut":
+        return ABOUT[name]
+    *in_sources, in_target = (_along(place, SHORTCUT) < 0 for place in places(shift, sources))
+    if not in_target:
+        return "The vertical feature gives the class away in the sources, and is weaker in the target."
+    if any(in_sources):
+        return f"The vertical feature is reversed in the target, and also in {sum(in_sources)} of the sources."
+    return "The vertical feature points to the class in every source, and is reversed in the target."
 
 
 def plane(name: str, shift: float = 1.0, sources: int = 3, seed: int = 0, rows: int = ROWS) -> Domains:

@@ -38,12 +38,14 @@ class Benchmark:
         """The summary's figures as numbers: a row a method, and each mean with its standard error beside it."""
         scale = 100 if "accuracy" in metric else 1
         rows = []
+        measure = "" if metric == "target_accuracy" else f"; {metric.replace('_', ' ')}"
+        corner = f"Method ({self.selection} rule{measure})"
         trials = scale * self.table.pivot(index=["method", "trial"], columns="target", values=metric).astype(float)
         trials = trials[list(dict.fromkeys(self.table["target"]))]
         against = statistics.paired(self.table, [metric], "erm", "trial") if "erm" in trials.index else None
         for method in dict.fromkeys(self.table["method"]):
             own = trials.loc[method]
-            row: dict[str, Any] = {f"Method ({self.selection} rule)": methods.get(method).title, "Trials": len(own)}
+            row: dict[str, Any] = {corner: methods.get(method).title, "Trials": len(own)}
             for name, values in [*own.items(), ("Average", own.mean(axis=1, skipna=False))]:
                 row |= {name: values.mean(), f"{name}: standard error": values.sem()}
             for pair in [] if against is None else against[against["method"] == method].itertuples():

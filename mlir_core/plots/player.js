@@ -28,10 +28,20 @@ window.filmPlayers ??= (() => {
     Object.assign(player.querySelector("input"), {value: at, ariaValueText: words.output});
 
     const film = filmOf(player);
+    const holder = film?.closest("[data-testid=stFullScreenFrame]");
+    player.classList.toggle("fullscreen", Boolean(holder) && getComputedStyle(holder).position === "fixed");
+    const frames = film?._transitionData?._frameHash;
+    if (frames?.[steps[at]]) state.frames = frames;  // kept here, because Streamlit drops them on going fullscreen
     const shown = film?.data?.find(trace => trace.meta)?.meta.step;
     if (shown === undefined || shown === steps[at]) return;
-    const atOnce = {mode: "immediate", frame: {duration: 0, redraw: true}, transition: {duration: 0}};
-    Plotly.animate(film, [String(steps[at])], atOnce).catch(() => {});  // it rejects if a later frame overtakes it
+    draw(film, state.frames?.[steps[at]]);
+  }
+
+  // Not by Plotly.animate, which empties every panel that holds a heatmap until it has redrawn the figure.
+  function draw(film, frame) {
+    if (!frame) return;
+    const data = film.data.map((trace, k) => ({...trace, ...frame.data[frame.traces.indexOf(k)]}));
+    Plotly.react(film, data, film.layout);
   }
 
   document.addEventListener("click", ({target}) => {
@@ -43,5 +53,9 @@ window.filmPlayers ??= (() => {
     if (!target.matches(".player input")) return;
     Object.assign(stateOf(target.parentElement), {at: Number(target.value), playing: false});
   });
+  // Plotly would take a swipe on any figure for a drag, and the page would not scroll. A tap still arrives as a click.
+  document.addEventListener("touchstart", event => {
+    if (event.target.closest(".js-plotly-plot")) event.stopPropagation();
+  }, {capture: true});
   return setInterval(() => document.querySelectorAll(".player").forEach(refresh), 50);
 })();

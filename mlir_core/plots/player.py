@@ -8,7 +8,9 @@ import plotly.graph_objects as go
 
 SCRIPT = Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
 STYLE = """
-.player {display: flex; align-items: center; gap: 0.8rem}
+.player {display: flex; align-items: center; gap: 0.8rem; padding: 0.2rem 0; background: Canvas}
+section > .player, .stElementContainer:has(.player:not(.fullscreen)) {position: sticky; bottom: 0}
+.player.fullscreen {position: fixed; inset: 0.3rem 1rem auto; z-index: 2000000}
 .player button {font: inherit; color: #FFF; background: #0072B2; border: 0; border-radius: 0.4rem; cursor: pointer;
   width: 4.6rem; flex: none; padding: 0.25rem}
 .player input {flex: 1; min-width: 0; accent-color: #0072B2}

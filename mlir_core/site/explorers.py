@@ -55,7 +55,7 @@ def playground(name: str, shift: str, alpha: str, gamma: str, reveal: str) -> li
     data = loading.open_origin(scene.origin)
     runs = _runs(data, scene.plan(data.card))
     outcome = readings.outcome(runs, reveal == "1")
-    return [markdown(f"{builtin.ABOUT[name]} {outcome}"), *_film(data, runs, reveal == "1")]
+    return [markdown(f"{builtin.about(name, scene.shift, scene.sources)} {outcome}"), *_film(data, runs, reveal == "1")]
 
 
 def one_step(name: str, at: int, number: int) -> list[Part]:
@@ -110,7 +110,7 @@ def pacs(target: str, alpha: str, gamma: str) -> list[Part]:
     specs = [run.spec for run in first]
     tsne = analyses.projection("tsne", 30)
     views = _entries(data, specs[:1], analyses.projection("tsne", 30, True)) + _entries(data, specs, tsne)
-    titles = [f"<b>{name}</b>" for name in ["Before training", *map(style.title, first)]]
+    titles = [f"<b>{name}</b>" for name in [readings.INPUTS, *map(style.title, first)]]
     look = features.Look("target", ink=style.INK)
     return [
         heatmaps,
@@ -120,7 +120,9 @@ def pacs(target: str, alpha: str, gamma: str) -> list[Part]:
         _reading(readings.curves(COUNT)),
         markdown("## The target against the sources"),
         plots.pictures(data.card, dict(zip(titles, views)), first[0].target, columns=2, look=look),
-        _reading(f"t-SNE of held-out rows, from one seed. {readings.PICTURES} {lookup.repeat_note(specs, tsne)}"),
+        _reading(
+            f"t-SNE of held-out rows, from one seed. {readings.pictures('target')} {lookup.repeat_note(specs, tsne)}"
+        ),
     ]
 
 
@@ -166,7 +168,7 @@ def _write_playground(site: Site) -> None:
 def _write_step(site: Site) -> None:
     steps = Control("at", "At step", {at: str(at) for at in scenes.PRECOMPUTED_STEPS}, scenes.WATCHED_STEP)
     controls = [SETS, steps, Control("stage", "Stage", walkthrough.STAGES, 1)]
-    text = f"{GLOSSARY['bilevel']} Here α = {Scene.inner:g} and γ = {Scene.outer:g}, and ψ is the embedding's weights."
+    text = f"{GLOSSARY['bilevel']} Here α = {Scene.inner:g} and γ = {Scene.outer:g}. {walkthrough.NOTATION}"
     _explorer(site, "step", "One step of bilevel, slowly", text, controls, one_step)
 
 

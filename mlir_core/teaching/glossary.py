@@ -50,6 +50,7 @@ SECTIONS = {
         "hypothesis": "One classifier that we might choose.",
         "hypothesis class": "All the classifiers that we might choose, such as every straight line.",
         "disagreement": "The share of a domain's inputs to which two classifiers give different answers.",
+        "discrepancy": "How unlike two domains are, as classifiers see them. Here it is short for Y-discrepancy.",
         "Y-discrepancy": "The widest gap in error between two domains that any linear classifier on the embedding can "
         "reach. At 0, whatever works on one works on the other. It runs to 1.",
         "probe": "A fresh adversary, fitted after training on unseen rows, that measures the Y-discrepancy from "
@@ -83,6 +84,7 @@ SECTIONS = {
         "meta-gradient": "The gradient of the outer loss with respect to the weights before the inner step.",
         "first order": "Taking the outer gradient after the inner step, and using it as if it had been taken before.",
         "second order": "Carrying bilevel's outer gradient back through its inner steps. First order skips that.",
+        "meta-source": "In one step of bilevel, each source other than the meta-target. The inner step uses these.",
         "meta-target": "The source that plays the part of an unseen domain in one step of bilevel. Sources take turns.",
         "meta-training": "The first three quarters of bilevel's steps, each of which has a rehearsal.",
         "meta-test": "The last quarter of bilevel's steps, which are plain invariance steps. It does not touch the "

@@ -15,7 +15,12 @@ OPENING = (
     "just fits the sources. **Invariance** also makes them look alike, as strongly as α says. **Bilevel** rehearses "
     "that with one source playing the stranger, as strongly as γ says. Which still works on the target?"
 )
-PICTURES = "Colours that mix within a cluster mean invariance; cluster sizes and the gaps between clusters mean little."
+INPUTS = "The network's input"
+
+
+def pictures(colouring: str) -> str:
+    meaning = "a class that is easily confused" if colouring == "class" else "invariance"
+    return f"Colours that mix within a cluster mean {meaning}; cluster sizes and the gaps between clusters mean little."
 
 
 def film(seed: int, reveal: bool, asked: str = "") -> str:

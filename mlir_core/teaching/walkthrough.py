@@ -17,6 +17,7 @@ STAGES = {
 }
 NAMES = "ABCDEFGHI"  # of a 2-D set's domains
 MOVES = "Each line shows where one row's embedding moves, in the two directions in which the batch varies most."
+NOTATION = "*f* is the embedding, ψ its weights, and η the learning rate."
 DIVERGED = "This run has diverged: by this step its numbers have grown without limit. Lower α and γ, or go back."
 
 
@@ -110,6 +111,7 @@ class Walkthrough:
             return Stage("α is 0, so the inner step has no length. **Nothing moves.**", [r"\psi' = \psi"], MOVES)
         before = self._gap(self.inner, "gaps")
         after = self._gap(self.inner, "gaps_adapted")
+        each = self.scene.inner * self.numbers["lr"]
         outcome = _change(
             before,
             after,
@@ -120,7 +122,8 @@ class Walkthrough:
         return Stage(
             "A trial copy of the embedding steps down the gaps among the *other* sources, without looking at "
             f"{self.stranger}. The step is a fresh Adam's, which keeps just the gradient's sign. {outcome} **Only the "
-            f"copy ψ′ moves**, by {self.numbers['inner_distance']:.3f}.",
+            f"copy ψ′ moves.** Each of its weights that has a gradient moves by αη = {each:.3g}, which together "
+            f"makes a distance of {self.numbers['inner_distance']:.3f}.",
             [
                 rf"\psi' = \psi - \underbrace{{{self.scene.inner:g}}}_{{\alpha}} \cdot "
                 rf"\underbrace{{{self.numbers['lr']:.4f}}}_{{\eta}} \operatorname{{sign}}(\nabla_\psi L_\text{{in}})",

@@ -17,7 +17,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import TimeoutError as BrowserTimeout
 from playwright.sync_api import expect, sync_playwright
-from support import COLLISIONS, blobs, clinic
+from support import COLLISIONS, FIRST_PANEL, assert_it_moves, blobs, clinic
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 pytestmark = pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="needs Chromium on the PATH")
@@ -315,3 +315,30 @@ def test_a_refused_upload_leaves_the_list_and_a_question_is_answered_by_a_button
     tab.get_by_role("button", name="Leave it out").click()
     expect(tab.get_by_role("button", name="Compare the methods on it")).to_be_enabled()
     assert "ignore=billed" in tab.url
+
+
+def test_the_panels_show_and_move_while_the_film_plays_and_in_fullscreen(site, tab):
+    tab.goto(site)
+    tab.wait_for_function(f"{STEP_SHOWN} === 400")
+    tab.locator(".js-plotly-plot").first.hover()
+    tab.get_by_role("button", name="Fullscreen").first.click()
+    expect(tab.locator(".player.fullscreen output")).to_be_in_viewport()
+    tab.get_by_role("button", name="Play", exact=True).click()
+    tab.wait_for_function(f"{STEP_SHOWN} < 400")
+    assert_it_moves([tab.screenshot() for _ in range(5)], tab.evaluate(FIRST_PANEL))
+
+
+def test_on_a_phone_a_swipe_on_a_chart_scrolls_and_the_player_stays_in_view(site, tab):
+    phone = tab.context.browser.new_page(viewport={"width": 390, "height": 800}, has_touch=True, is_mobile=True)
+    phone.goto(site)
+    phone.wait_for_function("document.querySelector('.js-plotly-plot')?.layout?.height > 1000", timeout=90_000)
+    left, top, *_ = phone.evaluate(FIRST_PANEL)
+    touch = phone.context.new_cdp_session(phone)
+    start = min(top + 60, 720)
+    touch.send("Input.dispatchTouchEvent", {"type": "touchStart", "touchPoints": [{"x": left + 60, "y": start}]})
+    for y in range(start, start - 200, -20):
+        touch.send("Input.dispatchTouchEvent", {"type": "touchMove", "touchPoints": [{"x": left + 60, "y": y}]})
+    touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    phone.wait_for_function(f"{FIRST_PANEL}[1] < {top - 100}")
+    expect(phone.get_by_role("button", name="Play", exact=True)).to_be_in_viewport()
+    expect(phone.locator(".modebar-container").first).to_be_hidden()

@@ -4,7 +4,7 @@ import io
 
 import pandas as pd
 import pytest
-from support import words
+from support import charts, words
 
 import mlir_core as mlir
 from mlir_core.dashboard import captions, saving
@@ -69,3 +69,40 @@ def test_a_cell_outside_the_grid_is_not_called_selected(page, gallery):
     assert "Selected: α = 1, γ = 1" in words(page("sweep", alphas="0,1", gammas="1,3"))
     said = words(page("sweep", alphas="0,3", gammas="1,3"))
     assert "No cell is selected" in said and "Selected:" not in said and "Cuts through α = 0, γ = 1" in said
+
+
+def test_adding_methods_loses_no_finding_and_every_line_has_its_final_accuracy(page, gallery):
+    query = {"data": "pacs", "backbone": "resnet18", "target": "cartoon", "alpha": 3}
+    table = mlir.sweep(mlir.load("pacs", "resnet18"), target="cartoon", alpha=3, seeds=5).table
+    means = 100 * table.groupby("method")["target_accuracy"].mean()
+    for names in ("erm,invariance,bilevel", "logistic,erm,invariance,bilevel,majority"):
+        said = words(page("compare", **query, methods=names))
+        assert f"Bilevel is {means['bilevel'] - means['invariance']:.1f} points above Invariance" in said
+        assert f"ERM **{means['erm']:.1f}%**" in said
+    said = words(page("compare", data="pacs", backbone="resnet18"))
+    assert "ERM, fine-tuned **" in said and "Target accuracy, on frozen features" in said
+
+
+def test_a_tie_is_claimed_only_of_the_pairs_that_were_compared():
+    table = mlir.sweep("moons", target="D", alpha=0, gamma=0, seeds=2, steps=2).table
+    assert "between the methods" in mlir.verdict(mlir.paired(table, ["target_accuracy"]), "target_accuracy")
+    assert "pairs that were compared" in mlir.verdict(mlir.paired(table, ["target_accuracy"], "erm"), "target_accuracy")
+
+
+def test_both_constant_answers_are_scored_where_classes_are_imbalanced(page, gallery):
+    said = words(page("compare", data="heart"))  # 115 of Switzerland's 123 patients are ill
+    assert "target's commonest class scores **93.5%**" in said and "sources' commonest class scores **6.5%**" in said
+
+
+def test_a_bound_that_falls_short_is_called_so(page, gallery):
+    assert "short of the measured 0.87" in words(page("geometry", data="colored-mnist"))
+
+
+def test_a_sweep_maps_only_the_chosen_methods(page, gallery):
+    app = page("sweep", data="pacs", methods="erm,invariance")
+    assert "Sweep of invariance" in words(app) and len(charts(app)) == 2 and "Bilevel" not in "".join(charts(app))
+
+
+def test_with_the_target_hidden_an_export_names_what_it_measures(page, gallery, downloads):
+    page("benchmark", data="pacs", hide=1)
+    assert downloads("benchmark-source-source-accuracy.csv").columns[0] == "Method (source rule; source accuracy)"

@@ -63,7 +63,7 @@ def test_the_figures_beside_a_picture_are_compares_and_no_control_changes_them(p
     usual = titles(page("features", data="pacs"))
     row = mlir.sweep("pacs", target="sketch", method="bilevel", seeds=1).table.iloc[0]
     assert f"<b>{row.target_discrepancy:.2f}</b>, among sources <b>{row.source_discrepancy:.2f}</b>" in usual[3]
-    assert "Before training" in usual[0] and all("%" in title for title in usual)
+    assert "The network's input" in usual[0] and all("%" in title for title in usual)
     assert titles(page("features", data="pacs", perplexity=5, colour="class")) == usual
     assert titles(page("features", data="pacs", panel="bilevel")) == usual[3:]
     assert not [title for title in titles(page("features", data="pacs", hide=1)) if "%" in title or "target" in title]

@@ -3,9 +3,11 @@
 import json
 import re
 
+import numpy as np
 import pytest
 from support import charts, words
 
+from mlir_core.data import builtin
 from mlir_core.teaching.lessons import BY_ADDRESS, LESSONS
 
 
@@ -49,3 +51,20 @@ def test_the_opening_page_explains_its_terms(page, gallery):
     for term in ["sources", "target", "embedding", "discrepancy", "ERM", "Invariance", "Bilevel"]:
         assert f"**{term}**" in words(app)
     assert "Training step" in charts(app)[0]
+
+
+def test_no_setting_shows_a_lessons_result_before_the_vote(page, gallery):
+    app = page("playground", lesson="turned-moons", seed=1, view="step")
+    assert not charts(app) and not app.select_slider
+    assert app.radio[0].set_value(2).run().select_slider
+
+
+@pytest.mark.parametrize("shift", [0.25, 0.5, 0.75, 1, 1.25, 1.5, 2])
+@pytest.mark.parametrize("sources", [2, 3, 6])
+def test_the_shortcut_is_described_as_its_rows_are(shift, sources):
+    data = builtin.plane("shortcut", shift, sources, rows=20_000)
+    agreement = [np.mean((data.features[:, 1] * (2 * data.labels - 1))[data.domains == k]) for k in range(sources + 1)]
+    *in_sources, in_target = np.array(agreement) < 0
+    said = builtin.about("shortcut", shift, sources)
+    assert ("reversed in the target" in said) == in_target
+    assert (f"also in {sum(in_sources)} of" in said) == any(in_sources)

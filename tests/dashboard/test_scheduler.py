@@ -1,3 +1,4 @@
+import re
 import time
 from dataclasses import asdict, replace
 from types import SimpleNamespace
@@ -189,3 +190,18 @@ def test_a_long_request_takes_turns_with_a_stream_of_short_ones(monkeypatch):
     viewers = [int(owner.split()[1]) for owner in served if "viewer" in owner]
     assert viewers == list(range(len(viewers))) and len(viewers) > 45
     assert queue.place(queue.waiting(latest)) >= 119 - len(viewers)
+
+
+@pytest.mark.parametrize("alphas", ["0.2,0.5", "0.2,0.5,2,4,5,6"])
+def test_cancel_stops_the_whole_request_after_the_grid_is_changed(alphas, page):
+    from mlir_core.dashboard import work
+
+    app = page("sweep", seeds=3, alphas="0.2,0.5,2,4,5", gammas="0.2,0.5,2,4,5,6,7,8")
+    next(button for button in app.button if button.label == "Start").click().run()
+    app.text_input[0].set_value(alphas).run()
+    for bar in app.get("progress"):
+        assert int(re.search(r"(\d+) of", bar.proto.text)[1]) <= len(store.keys("probe"))
+    assert page("glossary", wait=False).button(key="cancel")
+    app.button(key="cancel").click().run()
+    assert not any(ticket.owners for ticket in work.scheduler().tickets.values())
+    assert "Cancel" not in [button.label for button in app.run().button]

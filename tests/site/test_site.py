@@ -9,7 +9,7 @@ import pytest
 from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.wait import WebDriverWait
-from support import COLLISIONS
+from support import COLLISIONS, FIRST_PANEL, assert_it_moves
 
 import mlir_core as mlir
 from mlir_core import site
@@ -123,6 +123,7 @@ def test_the_film_plays_from_a_folder_and_back_undoes_a_choice(browser, built, g
     assert "on the target" not in on_disk.find("#view").text
     on_disk.find(".player button").send_keys(Keys.ENTER)
     on_disk.wait(f"{STEP_SHOWN} < 400")
+    assert_it_moves([on_disk.driver.get_screenshot_as_png() for _ in range(5)], on_disk.value(FIRST_PANEL))
     on_disk.find(".player input").send_keys(Keys.HOME)
     on_disk.find("[name=reveal][value='1']").click()
     erm = mlir.sweep("moons", method="erm", target="D", seeds=1, checkpoints=24).table["target_accuracy"][0]

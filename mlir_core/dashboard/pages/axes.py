@@ -66,6 +66,9 @@ def _usual(name: str, default: Any, chosen: list[str]) -> list[Any]:
 
 
 def _axis(name: str, default: Any, chosen: list[str]) -> Axis:
+    if name in SYMBOLS and not any(hasattr(methods.get(method).Settings, name) for method in chosen):
+        st.caption(f"None of these methods has {_title(name)}. Choose another setting for that axis, or add bilevel.")
+        return Axis(name, [default], default)
     usual = _usual(name, default, chosen)
     parameter = f"{name}s" if name in SYMBOLS else f"values_{name}"
     shown = url.get(parameter) or ", ".join(map(str if isinstance(default, bool) else url.text, usual)).lower()

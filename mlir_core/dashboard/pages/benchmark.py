@@ -80,7 +80,7 @@ def _by_domain(c: choices.Choices, options: dict[str, Any]) -> None:
     )
     reading += " :gray-badge[precomputed]" if result.table["precomputed"].any() else ""
     show.table(
-        f"benchmark-{result.selection}",
+        f"benchmark-{result.selection}" + ("-source-accuracy" if c.hide else ""),
         _summary(result, metric),
         reading,
         FORMATS,
@@ -135,7 +135,7 @@ def _side_by_side(c: choices.Choices, options: dict[str, Any]) -> None:
         st.markdown(f"**{TITLES[metric]}**")
         show.table(
             f"{metric}-{options['rule']}",
-            table.rename_axis(f"Method ({options['rule']} rule)").reset_index(),
+            table.rename_axis(f"Method ({options['rule']} rule; {TITLES[metric].lower()})").reset_index(),
             f"The mean over held-out domains ± its standard error over {options['trials']} trials.",
             FORMATS,
             numbers=partial(_averages, found, metric),

@@ -10,17 +10,22 @@ from mlir_core.analysis import statistics
 from mlir_core.dashboard import captions, choices, show, url, work
 from mlir_core.dashboard.pages import take_away
 from mlir_core.experiments import analyses
+from mlir_core.plots import style
 from mlir_core.plots.style import TITLES, visible
-from mlir_core.results import BESIDE, Results
+from mlir_core.results import Results, Run
 from mlir_core.teaching import readings
 
 METRICS = ["target_accuracy", "source_accuracy", "source_discrepancy", "target_discrepancy"]
+ALL_PAIRS = 5  # methods
 
 
 def _differences(table: pd.DataFrame, metrics: list[str]) -> pd.DataFrame:
-    """Every pair of up to three methods; of more, each against the first. A reference has no discrepancy."""
-    against = table["method"].iloc[0] if table["method"].nunique() > 3 else None
-    found = statistics.paired(table, metrics, against)
+    """Every pair of the first few methods, and each later one against the first. A reference has no discrepancy."""
+    names = sorted(dict.fromkeys(table["method"]), key=lambda name: name not in methods.DEFAULT)
+    parts = [statistics.paired(table[table["method"].isin(names[:ALL_PAIRS])], metrics)]
+    if later := names[ALL_PAIRS:]:
+        parts.append(statistics.paired(table[table["method"].isin([names[0], *later])], metrics, names[0]))
+    found = pd.concat(parts, ignore_index=True)
     of_reference = found["method"].map(methods.is_reference) | found["against"].map(methods.is_reference)
     return found[~of_reference | found["metric"].str.contains("accuracy")].reset_index(drop=True)
 
@@ -58,15 +63,25 @@ def _numbers(differences: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _lopsided(table: pd.DataFrame) -> str:
-    """Where one class is most of the rows, accuracy alone flatters."""
-    means = table.groupby("method", sort=False)[["target_accuracy", *BESIDE]].mean().dropna()
-    own = [
-        f"{methods.get(str(row.Index)).title} {row.target_accuracy:.1%} ({row.target_balanced_accuracy:.1%})"
-        for row in means.itertuples()
+def _final_accuracies(runs: list[Run], metric: str) -> str:
+    """Of every line in the figure. Where one class is most of the rows, balanced accuracy stands beside each."""
+    table = Results(runs).table.assign(title=list(map(style.title, runs)))
+    means = table.groupby("title", sort=False).mean(numeric_only=True).dropna(subset=metric)
+    balanced = means.get("target_balanced_accuracy", pd.Series()).dropna() if metric == "target_accuracy" else {}
+    scores = [
+        f"{title} **{score:.1%}**" + (f" (balanced: {balanced[title]:.1%})" if title in balanced else "")
+        for title, score in means[metric].items()
     ]
-    majority = f"always answering the sources' commonest class scores **{table['target_majority'].mean():.1%}**"
-    return f"**The classes are lopsided:** {majority}. Accuracy (and balanced accuracy): {', '.join(own)}."
+    return f"**{TITLES[metric]} at the last step:** {', '.join(scores)}."
+
+
+def _imbalance(c: choices.Choices, table: pd.DataFrame) -> str:
+    counts = [c.card.counts[c.card.domain(target)] for target in c.targets]
+    best = sum(max(row) / sum(row) for row in counts) / len(counts)
+    return (
+        f"**The classes are imbalanced.** Always answering the target's commonest class scores **{best:.1%}**, and "
+        f"always answering the sources' commonest class scores **{table['target_majority'].mean():.1%}**."
+    )
 
 
 def page() -> None:
@@ -94,14 +109,17 @@ def page() -> None:
         done = work.need(work.soonest_first(c.tasks(plan, probe)))
         work.need(tuned.tasks(tuned_plan, probe), "Measuring the fine-tuned runs")
         show.failures(both.runs)
+        if done:
+            st.markdown(show.remembered(lambda: _final_accuracies(both.runs, metrics[0]), "final", key))
         if compared := done and len(c.methods) > 1:
             differences = show.remembered(lambda: _differences(frozen.table, metrics), "differences", key)
             for metric in differences["metric"][
                 differences["metric"].isin([metrics[0], "source_discrepancy"])
             ].unique():
-                st.markdown(f"**{TITLES[metric]}:** {statistics.verdict(differences, metric)}")
+                scope = ", on frozen features" if len(every.runs) > len(frozen.runs) else ""
+                st.markdown(f"**{TITLES[metric]}{scope}:** {statistics.verdict(differences, metric)}")
         if done and not c.hide and frozen.runs[0].beside:
-            st.markdown(show.remembered(lambda: _lopsided(frozen.table), "lopsided", key))
+            st.markdown(show.remembered(lambda: _imbalance(c, frozen.table), "imbalance", key))
     if not both.runs:
         return
     reading = readings.curves(captions.seeds(both.runs, c.seeds))

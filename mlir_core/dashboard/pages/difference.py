@@ -8,11 +8,11 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from mlir_core import methods, plots
+from mlir_core import methods, plots, store
 from mlir_core.analysis import statistics
-from mlir_core.dashboard import captions, choices, show, url, work
+from mlir_core.dashboard import captions, choices, saving, show, url, work
 from mlir_core.dashboard.pages.axes import Axis, select
-from mlir_core.experiments import confirming, grid
+from mlir_core.experiments import confirming, grid, records
 from mlir_core.plots.style import TITLES, visible
 from mlir_core.results import Results
 from mlir_core.teaching import readings
@@ -66,26 +66,31 @@ def _compared(c: choices.Choices) -> tuple[str, str, str]:
 
 
 def _confirm(c: choices.Choices, found: Results, cell: dict[str, Any], metric: str) -> None:
-    """The request stays in the link for as long as the same cell and methods are chosen."""
-    asked = url.text([*c.methods, *cell.values()])
+    """The request stays in the link for as long as the same data, cell and methods are chosen."""
+    asked = store.digest(c.card.fingerprint, c.options(), cell)[:8]
     if url.get("confirm") != asked:
         label = f"Confirm on fresh seeds: {statistics.cell_name(cell)}"
         st.button(label, type="primary", on_click=url.put, kwargs={"confirm": asked})
         return
     options = confirming.request({"alpha": [c.alpha], "gamma": [c.gamma]}, found.runs, cell)
     options |= {"method": c.methods, "seeds": max(confirming.SEEDS, c.seeds)}
-    runs, todo = c.progress(show.remembered(lambda: grid.plan(c.card, **options), "plan", c.card.fingerprint, options))
+    parts = show.remembered(lambda: grid.plan(c.card, **options), "plan", c.card.fingerprint, options)
+    runs, todo = c.progress(parts)
     if not work.need(todo, "Training on fresh seeds", ask=False):
         return
     both = confirming.both(found, Results(runs), c.methods[0], c.methods[1], metric)
     st.markdown(f"**At {statistics.cell_name(cell)}, on fresh seeds:** {statistics.verdict(both[1:], metric)}")
     redrawn = ", each with new rows of data," if c.card.shape else ""
     reading = f"The fresh seeds{redrawn} had no part in choosing this cell, so theirs is the figure to quote."
-    show.table("confirmed", _readable(both, metric), reading)
+    with saving.meanwhile(records.of("sweep", c.origin, c.card, options, (s for part in parts for s in part.specs))):
+        show.table("confirmed", _readable(both, metric, cell), reading)
 
 
-def _readable(both: pd.DataFrame, metric: str) -> pd.DataFrame:
+def _readable(both: pd.DataFrame, metric: str, cell: dict[str, Any]) -> pd.DataFrame:
     scale, digits = (100, 1) if "accuracy" in metric else (1, 3)
     numbers = {name: (scale * both[name]).round(digits) for name in ("difference", "low", "high")}
     table = both.assign(**numbers)[["on", *statistics.JUDGEMENT]]
+    method, against = (methods.get(both[side][0]).title for side in ("method", "against"))
+    table.insert(0, "Measure", TITLES[metric] + (" (points)" if "accuracy" in metric else ""))
+    table.insert(1, "Comparison", f"{method} − {against} at {statistics.cell_name(cell)}")
     return table.rename(columns=COLUMNS | {"seeds": "Seeds", "finding": "Finding"})

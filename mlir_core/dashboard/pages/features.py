@@ -24,7 +24,6 @@ from mlir_core.teaching.glossary import GLOSSARY
 
 KINDS = {"tsne": "t-SNE", "pca": "PCA"}
 PERPLEXITIES = [2, 5, 10, 30, 50, 100]
-BEFORE = "Before training"
 
 
 @dataclass(frozen=True)
@@ -119,7 +118,7 @@ def _picked(views: list[Entry | None], hidden: int | None) -> tuple[int, int] | 
 def page() -> None:
     (c, plan), (tuned, tuned_plan) = choices.first_seed(choices.sidebar())
     target, plain_run = replace(c, methods=["erm"]).plan(seeds=1)[0]
-    frozen = [Panel(BEFORE, plain_run, inputs=True), *(Panel(style.name(spec), spec) for _, spec in plan)]
+    frozen = [Panel(readings.INPUTS, plain_run, inputs=True), *(Panel(style.name(spec), spec) for _, spec in plan)]
     fine_tuned = [Panel(style.name(spec, "fine-tuned"), spec) for _, spec in tuned_plan]
     panels = frozen + fine_tuned
     show.heading(
@@ -143,7 +142,7 @@ def page() -> None:
         "features",
         lambda: plots.pictures(c.card, views, target, c.hide, row, columns=2, look=look),
         [key, kind, perplexity, c.hide, row, asdict(look)],
-        _reading(c, kind),
+        _reading(c, kind, colour=look.colour),
         lambda clicked: url.put(point=list(map(int, clicked))),
     )
     if view and picked:
@@ -154,7 +153,7 @@ def page() -> None:
     show.repeats([panel.spec for panel in panels[1:]], analyses.PROBE, analyses.projection(kind, perplexity))
 
 
-def _reading(c: choices.Choices, kind: str) -> str:
+def _reading(c: choices.Choices, kind: str, colour: str) -> str:
     given = f"{c.card.backbone}'s own features" if c.card.backbone else "the scaled inputs"
     share = (
         ""
@@ -162,6 +161,7 @@ def _reading(c: choices.Choices, kind: str) -> str:
         else " The percentage is of target points whose nearest source point has their class."
     )
     return (
-        f"{KINDS[kind]} of held-out rows, from one seed. “{BEFORE}” is {markdown_text(given)}.{share} "
-        f"{readings.PICTURES} Click a point to see its neighbours."
+        f"{KINDS[kind]} of held-out rows, from one seed. The first panel is {markdown_text(given)}, whereas step 0 "
+        f"on Compare is the output of a network with random weights.{share} "
+        f"{readings.pictures(colour)} Click a point to see its neighbours."
     )

@@ -34,6 +34,12 @@ def _with_embeddings(c: choices.Choices) -> choices.Choices:
     return replace(c, methods=networks or methods.DEFAULT)
 
 
+def _judged(bound: float, measured: float) -> str:
+    if bound < measured:
+        return f"**short of the measured {measured:.2f}**"
+    return "**vacuous**" if bound >= 1 else f"it holds for the measured {measured:.2f}"
+
+
 def page() -> None:
     groups = choices.first_seed(_with_embeddings(choices.sidebar().measurable()))
     c = groups[0][0]
@@ -90,10 +96,11 @@ def page() -> None:
     )
     for proposition, own in terms[terms["side"] == "bound"].groupby("proposition"):
         totals = own.groupby("method", sort=False)["value"].sum()
-        findings = [
-            f"{name} {total:.2f} ({'**vacuous**' if total >= 1 else 'below 1'})" for name, total in totals.items()
-        ]
+        measured = terms.query("side == 'bounded' and proposition == @proposition").set_index("method")["value"]
+        findings = [f"{name} {total:.2f} ({_judged(total, measured[name])})" for name, total in totals.items()]
         st.markdown(f"Proposition {proposition}'s bound comes to: {'; '.join(findings)}.")
+        if (totals < measured[totals.index]).any():
+            st.caption("A true bound cannot fall short. Its discrepancies are estimated from below, so this sum can.")
     reading = (
         "Each stack should be at least as long as the bar above it; a stack past the dashed line at 1 is vacuous, as "
         "an error or a discrepancy can never exceed 1."

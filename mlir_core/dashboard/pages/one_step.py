@@ -12,7 +12,7 @@ from mlir_core.experiments import analyses, lookup
 from mlir_core.plots import step as pictures
 from mlir_core.teaching import readings
 from mlir_core.teaching.scenes import WATCHED_STEP, WATCHED_STEPS, Scene
-from mlir_core.teaching.walkthrough import DIVERGED, STAGES, Walkthrough
+from mlir_core.teaching.walkthrough import DIVERGED, NOTATION, STAGES, Walkthrough
 
 SMALL: dict[str, Any] = {"label_visibility": "collapsed", "width": 140}
 
@@ -50,4 +50,4 @@ def walk(scene: Scene, data: Domains) -> None:
         [spec.key, entry.meta, number, pair],
         stage.reading,
     )
-    st.caption(readings.one_step(scene.seed))
+    st.caption(f"{NOTATION} {readings.one_step(scene.seed)}")

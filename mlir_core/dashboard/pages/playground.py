@@ -93,7 +93,10 @@ def _lesson() -> Lesson | None:
 def _explore(scene: Scene, hide: bool) -> None:
     data = loading.open_origin(scene.origin)
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown(f":gray[{builtin.ABOUT[scene.set]}]", width="content" if browser.on_a_phone() else "stretch")
+        st.markdown(
+            f":gray[{builtin.about(scene.set, scene.shift, scene.sources)}]",
+            width="content" if browser.on_a_phone() else "stretch",
+        )
         look: dict[str, Any] = {"format_func": VIEWS.get, "required": True, "label_visibility": "collapsed"}
         view = url.choice(st.segmented_control, "View", "view", list(VIEWS), "training", **look)
         switch: dict[str, Any] = {"disabled": hide, "help": GLOSSARY["target"]}
@@ -108,9 +111,12 @@ def page() -> None:
     with st.sidebar:
         chosen = _lesson()
         start = Scene(**chosen.scene) if chosen else Scene()
-        scene = start if chosen and not chosen.scene else _controls(start)
+        adjustable = not chosen or bool(
+            chosen.scene and url.get("guess")
+        )  # before the vote, that would show the answer
+        scene = _controls(start) if adjustable else start
         hide = url.get("hide") == "1" and choices.hide_switch()
-    if chosen and (not chosen.scene or (scene == start and url.get("view") != "step")):
+    if chosen and (not adjustable or (scene == start and url.get("view") != "step")):
         lesson.ask(chosen, hide)
         return
     if chosen:

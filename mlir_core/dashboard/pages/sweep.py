@@ -95,9 +95,6 @@ def _mapped_method(c: choices.Choices, axes: tuple[Axis, Axis]) -> str:
 
 def page() -> None:
     c = choices.sidebar().measurable()
-    has_gamma = any("gamma" in methods.defaults(methods.get(name), c.card) for name in c.methods)
-    if not has_gamma and url.get("y", "gamma") == "gamma":
-        c = replace(c, methods=[*c.methods, "bilevel"])
     if len(c.methods) == 1 and url.get("show") == "difference":
         c = replace(c, methods=["invariance" if c.methods == ["erm"] else "erm", *c.methods])
     with st.sidebar:
