@@ -47,8 +47,10 @@ def meanwhile(record: dict[str, Any]) -> Iterator[None]:
 
 
 def lines() -> dict[str, str]:
-    """The page's record. `view` is the end of a link that opens it again."""
-    return {"version": __version__} | st.session_state.get("record", {}) | {"view": f"?{urlencode(url.state())}"}
+    """The page's record. `view` is the end of a link that opens it again, and names files without their folders."""
+    view = url.state()
+    view |= {key: records.without_folder(view[key]) for key in ("data", "backbone") if key in view}
+    return {"version": __version__} | st.session_state.get("record", {}) | {"view": f"?{urlencode(view)}"}
 
 
 def figure(name: str, build: Callable[[], Any]) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import shlex
 from collections.abc import Iterable
 from dataclasses import asdict
@@ -45,14 +46,17 @@ def _plain(values: list[Any]) -> list[Any]:
     return [value.item() if hasattr(value, "item") else value for value in values]  # from NumPy
 
 
+def without_folder(name: str) -> str:
+    """A file goes by its name alone, because a record is passed on. A name that is no path stays as it is."""
+    path = os.path.expanduser(name)  # noqa: PTH111  (pathlib raises for an unknown user)
+    return Path(path).resolve().name if os.path.lexists(path) or Path(path).is_absolute() else name
+
+
 def _data(origin: Origin | None, card: Card) -> list[str]:
-    """A file goes by its name alone, because a record is passed on and its path is no one else's business."""
     if origin is None:
         return ["--data", "YOUR_ROWS.npz"]
-    words = ["--data", origin.name or (origin.path.resolve().name if origin.data else "YOUR_ROWS")]
-    if card.backbone:
-        is_folder = Path(card.backbone).is_dir()
-        words += ["--backbone", Path(card.backbone).resolve().name if is_folder else card.backbone]
+    words = ["--data", origin.name or without_folder(origin.data) or "YOUR_ROWS"]
+    words += ["--backbone", without_folder(card.backbone)] if card.backbone else []
     for option, value in origin.options.given.items():
         words.append(flag(option, arguments.as_list(value, option)))
     return words + (["--finetune"] if origin.finetune else [])

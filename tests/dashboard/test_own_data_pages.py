@@ -8,8 +8,9 @@ import pytest
 from support import charts, clinic, words
 
 import mlir_core as mlir
-from mlir_core.dashboard import work
-from mlir_core.experiments import lookup, planning
+from mlir_core import store
+from mlir_core.dashboard import datasets, work
+from mlir_core.experiments import housekeeping, lookup, planning
 from mlir_core.experiments.exports import markdown_text
 
 CLEAN = clinic()
@@ -172,3 +173,16 @@ def test_a_link_that_gives_one_choice_keeps_the_others_and_stores_nothing(page, 
     assert roles(page("data", data=name, ignore="score"))["score"] == "left out"
     later = roles(page("data", data=name))
     assert (later["weight"], later["who"], later["score"]) == ("left out", "feature", "feature")
+
+
+def test_a_pages_downloads_name_the_file_and_not_its_folder(page, tmp_path):
+    (tmp_path / "secret").mkdir()
+    CLEAN.to_csv(file := tmp_path / "secret" / "own.csv", index=False)
+    buttons = [element.proto.body for element in page("compare", data=file, seeds=1, methods="erm").get("html")]
+    assert "data=own.csv" in "".join(buttons) and "secret" not in "".join(buttons)
+
+
+def test_pruning_deletes_an_upload_but_not_its_choices(empty_cache):
+    datasets.keep_upload("own.csv", b"a,b")
+    store.write("reading-choices", "c" * 24, store.Entry({"ignore": "a"}))
+    assert housekeeping.prune(["uploads"]) == 3 and not datasets.uploads() and store.keys("reading-choices")
