@@ -81,15 +81,14 @@ def _has_numeric_categories(column: pd.Series) -> bool:
 
 def _usable(table: Table, key: str, column: np.ndarray | Words, settled: bool) -> np.ndarray | Words:
     """The column as it is to be encoded. One that cannot be a feature is left out of the table."""
-    is_text = isinstance(column, Words)
-    known = np.ones(len(column.present)) if isinstance(column, Words) else column[~np.isnan(column)]
+    known = np.array(column.present, object) if isinstance(column, Words) else column[~np.isnan(column)]
     if not len(known):
         table.leave_out(key, "has no values", can_keep=False)
     elif isinstance(column, Words) and not settled and (reason := _unusable_text(column)):
         table.leave_out(key, reason)
-    elif not is_text and not settled and len(known) < len(table.frame) and not np.ptp(known):
+    elif not isinstance(column, Words) and len(known) < len(table.frame) and not np.ptp(known):
         text = f"Column '{key}' holds only {known[0]:g} and blanks, so a blank is read as a value of its own."
-        table.findings.append(Finding("assumption", text, [key], [keep(key, "A blank is a missing value")]))
+        table.findings.append(Finding("assumption", text, [key], [leave_out(key)]))
         return Words.of(column)
     return column
 
@@ -130,7 +129,8 @@ def _find_identifiers(table: Table, parsed: Parsed, keys: list[str], labels: np.
         elif evidence.may_name_subjects(values, itself):
             suspects[key] = pd.Series(values).nunique()
 
-    for key in sorted(named, key=lambda key: pd.Series(named[key][0]).nunique()):  # the coarsest is the group
+    coarsest_first = sorted(named, key=lambda key: pd.Series(named[key][0]).nunique())
+    for key in sorted(coarsest_first, key=lambda key: not subjects.PERSON.fullmatch(key)):  # people before other things
         _group_by(table, key, *named[key], evidence)
     if not table.column("group"):
         table.findings += [subjects.suspected(key, count) for key, count in suspects.items()]

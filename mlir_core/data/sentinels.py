@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from typing import Any
 
 import numpy as np
 
@@ -18,14 +19,16 @@ def is_usual(value: float) -> bool:
     return abs(value) > 1e30 or any(USUAL.fullmatch(f"{value:.{digits}g}") for digits in (7, 12))
 
 
-def examine(name: str, values: np.ndarray, ask: bool = True) -> tuple[list[float], list[Finding]]:
+def examine(
+    name: str, values: np.ndarray, ask: bool = True, real_values: Any = ()
+) -> tuple[list[float], list[Finding]]:
     """The codes that are clearly missing values, and the findings. Any other suspect value is a question."""
     missing = []
     findings = []
     distinct, counts = np.unique(values[np.isfinite(values)], return_counts=True)
     low = _outliers(distinct, counts)
     for codes in (low, _outliers(distinct[len(low) :][::-1], counts[len(low) :][::-1])):
-        if not len(codes):
+        if not len(codes) or np.isin(codes, real_values).any():
             continue
         shown = [f"{code + 0.0:.10g}" for code in codes]
         rows = np.isin(values, codes).sum()

@@ -99,7 +99,7 @@ def check_numbers(
             text = f"In column '{key}', {code:.10g} lies far from the training rows, so it is read as missing."
             findings.append(Finding("assumption", text, [key], [keep(key, "It is a real value")]))
         column[np.isin(column, codes)] = np.nan
-        codes, suspects = sentinels.examine(key, column)
+        codes, suspects = sentinels.examine(key, column, real_values=column[np.abs(z[:, k]) < SHIFTED])
         column[np.isin(column, codes)] = np.nan
         findings += suspects
         known = ~np.isnan(column)
@@ -119,8 +119,6 @@ def _differences(key: str, values: np.ndarray, z: np.ndarray, mean: float) -> li
     if len(values) >= ENOUGH_ROWS and distance > SHIFTED:
         return [fact(f"{text} Check that the units are the same.", [key])]
     far = values[np.abs(z) > IMPLAUSIBLE]
-    return (
-        [fact(f"Column '{key}' has values far from the training rows, such as {far[0]:.4g}.", [key])]
-        if len(far)
-        else []
-    )
+    if len(far):
+        return [fact(f"Column '{key}' has values far from the training rows, such as {far[0]:.4g}.", [key])]
+    return []

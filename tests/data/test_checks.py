@@ -212,7 +212,7 @@ def test_sites_that_each_number_their_subjects_need_no_question_but_travelling_s
 
 @pytest.mark.parametrize("tick", [1, "x", True, "yes"])
 def test_beside_a_tick_a_blank_is_a_value(tick):
-    data = mlir.load(CLEAN.assign(cough=np.where(AGE < 50, tick, None)))
+    data = mlir.load(CLEAN.assign(cough=np.where(AGE < 50, tick, None)), keep="cough" if tick == 1 else ())
     np.testing.assert_array_equal(data.features[:, 3], AGE < 50)
 
 

@@ -110,3 +110,11 @@ def test_a_model_accepts_its_own_training_rows_and_any_spelling_of_a_truth_value
     model = fitted(rows)
     spelt = rows.assign(smokes=np.where(SOME, "yes", "no"))
     np.testing.assert_array_equal(model.predict_proba(spelt), model.predict_proba(rows))
+
+
+def test_a_value_that_was_ordinary_in_training_is_no_code_in_a_later_batch():
+    dose = np.where(np.arange(400) % 3, np.random.default_rng(5).normal(50, 3, 400), 0)
+    rows = X.assign(dose=dose)
+    later = rows[(dose > 0) | (np.arange(400) < 30)]
+    later.iloc[-1, -1] = np.nan
+    assert len(fitted(rows).predict(later)) == len(later)
