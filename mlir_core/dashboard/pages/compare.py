@@ -72,7 +72,7 @@ def _final_accuracies(runs: list[Run], metric: str) -> str:
         f"{title} **{score:.1%}**" + (f" (balanced: {balanced[title]:.1%})" if title in balanced else "")
         for title, score in means[metric].items()
     ]
-    return f"**{TITLES[metric]} at the last step:** {', '.join(scores)}."
+    return f"**{TITLES[metric]} at the last step:** {'; '.join(scores)}."
 
 
 def _imbalance(c: choices.Choices, table: pd.DataFrame) -> str:
