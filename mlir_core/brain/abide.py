@@ -64,14 +64,17 @@ def read(folder: Path, name: str) -> Domains:
     skipped = [f"{file.name} (not in the phenotype table)" for key, file in files.items() if key not in listed]
     sites = _sites({site for _, site, _ in subjects})
     kept: list[tuple[Any, ...]] = []
+    numbers = 0
     with progress.bar("Reading scans", len(subjects), "scan") as advance:
         for key, site, group in subjects:
             limits.check(files[key].name, files[key].stat().st_size, "bytes of text")
-            limits.check(name, sum(row.size for row, *_ in kept), "numbers")
+            limits.check(name, numbers, "numbers")
             try:
                 if group not in ("1", "2"):
                     raise ValueError(f"its DX_GROUP is '{group}', not 1 or 2")
-                kept.append((*_scan(files[key]), group == "1", sites[site], files[key].name))
+                row, content = _scan(files[key])
+                kept.append((row, content, group == "1", sites[site], files[key].name))
+                numbers += row.size
             except ValueError as error:
                 skipped.append(f"{files[key].name} ({str(error).partition(';')[0]})")
             advance(1)
@@ -102,11 +105,8 @@ def _scan(file: Path) -> tuple[np.ndarray, str]:
     if (entry := store.read("scans", key)) is None:
         with warnings.catch_warnings(action="ignore"):  # of an empty file
             series = np.loadtxt(file, ndmin=2, encoding="utf-8-sig", max_rows=MAX_TIME_POINTS + 1)
-        if (
-            not 10 <= len(series) <= MAX_TIME_POINTS
-            or not 2 <= series.shape[1] <= MAX_REGIONS
-            or not np.isfinite(series).all()
-        ):
+        times, regions = series.shape
+        if not (10 <= times <= MAX_TIME_POINTS and 2 <= regions <= MAX_REGIONS and np.isfinite(series).all()):
             raise ValueError(
                 f"it needs 10 to {MAX_TIME_POINTS:,} time points of 2 to {MAX_REGIONS} regions, all finite"
             )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-import zipfile
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -25,8 +25,16 @@ OPTIONS = COLUMN_OPTIONS | {"keep", "unlabelled", "subjects", "copies"}
 ROLES = {"labels": "label_column", "domains": "domain_column", "groups": "group_column"}
 
 
+def column_name(place: int) -> str:
+    return f"#{place + 1}"
+
+
+def is_column_name(name: str) -> bool:
+    return bool(re.fullmatch(r"#\d+", name))
+
+
 def numbered(features: np.ndarray) -> pd.DataFrame:
-    return pd.DataFrame(features, columns=[f"#{k + 1}" for k in range(features.shape[1])], dtype=float)
+    return pd.DataFrame(features, columns=list(map(column_name, range(features.shape[1]))), dtype=float)
 
 
 def read(name: str, features: np.ndarray, per_row: dict[str, Any], options: ReadOptions, **details: Any) -> Domains:
@@ -34,8 +42,9 @@ def read(name: str, features: np.ndarray, per_row: dict[str, Any], options: Read
     options.allow_only(OPTIONS, "arrays")
     check_features(name, features, allow_missing=True)
     paths = per_row.pop("paths", None)
-    by_column = _in_different_units(features) or bool(np.isnan(features.min()))
-    has_codes = sentinels.is_usual(float(features.min())) or sentinels.is_usual(float(features.max()))
+    lowest = float(features.min())  # NaN if any value is missing
+    by_column = _in_different_units(features) or math.isnan(lowest)
+    has_codes = sentinels.is_usual(lowest) or sentinels.is_usual(float(features.max()))
     checked = by_column or has_codes or features.shape[1] <= WIDE or bool(COLUMN_OPTIONS & options.given.keys())
     frame = numbered(features if checked else features[:, :0])
     table = as_table(name, frame, per_row, options)
@@ -114,7 +123,7 @@ def _array(name: str, archive: Any, key: str) -> np.ndarray:
         return archive[key]
     except InputError:
         raise
-    except (ValueError, KeyError, zipfile.BadZipFile, *archives.DAMAGED) as error:
+    except (ValueError, KeyError, *archives.DAMAGED) as error:
         pickled = "pickled Python objects, which are never loaded. Save it as numbers or with .astype(str)"
         cause = pickled if "pickle" in str(error) else f"damaged data ({error})"
         raise UnreadableError(f"{name}: '{key}' holds {cause}.") from error

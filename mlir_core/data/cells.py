@@ -18,6 +18,7 @@ from mlir_core.lazy import pd
 
 SPREADSHEET_ERRORS = ["#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!"]
 MISSING = ["", "?", "na", "n/a", "#n/a", "nan", "null", "-", "–", "—", ".", *SPREADSHEET_ERRORS]
+ABSENT = frozenset([*MISSING, "<na>", "nat"])  # with pandas' own gaps, as they print
 POINT = r"[-+]?(?:(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?"  # 1,234.5
 COMMA = r"[-+]?(?:(?:[1-9]\d{0,2}(?:\.\d{3})+|\d+)(?:,\d*)?|,\d+)(?:e[-+]?\d+)?"  # 1.234,5
 MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -46,7 +47,7 @@ class Words:
             places, distinct = pd.factorize(cells, use_na_sentinel=False)
         except TypeError:  # such as lists
             places, distinct = pd.factorize(np.array(list(map(str, cells))))
-        absent = {*MISSING, "<na>", "nat"}
+        absent = set(ABSENT)
         cleaned = ["" if value is None else _cleaned(str(value)) for value in distinct.tolist()]
         if coded := set(map(meaning, codes)):
             absent |= {value for value in cleaned if meaning(value) in coded}
@@ -96,7 +97,7 @@ def is_number(cell: str) -> bool:
 
 
 def is_missing(cell: object) -> bool:
-    return cell is None or _cleaned(str(cell)) in (*MISSING, "<na>", "nat")
+    return cell is None or _cleaned(str(cell)) in ABSENT
 
 
 def plain_numbers(cells: Any) -> np.ndarray | None:

@@ -145,8 +145,7 @@ def _group_by(table: Table, key: str, values: np.ndarray, itself: int | None, ev
     if table.column("group") or (restarts and not per_domain.duplicated().any()):
         table.leave_out(key, "is an identifier")
         return
-    table.roles[key] = "group"
-    table.findings = [finding for finding in table.findings if finding.columns != [key]]
+    table.reassign(key, "group")
     table.findings.append(subjects.assumed(key, len(per_domain.drop_duplicates(None if restarts else "key"))))
     if restarts:
         table.subjects = "per-domain"

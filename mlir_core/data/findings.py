@@ -78,7 +78,7 @@ def fact(text: str, columns: Sequence[str] = ()) -> Finding:
     return Finding("fact", text, list(columns))
 
 
-def keep(column: str, text: str = "Keep it as it is") -> Answer:
+def keep(column: str, text: str) -> Answer:
     return Answer(text, "keep", [column])
 
 

@@ -33,9 +33,9 @@ def read_record(file: Path) -> dict[str, Any]:
     """What mlir-dg wrote beside a table. It is empty if the file is anything else."""
     with suppress(OSError, ValueError, AttributeError, RecursionError):
         record = json.loads(file.read_bytes()) if file.stat().st_size < MAX_RECORD else {}
-        if record.get("written_by") == "mlir-dg" or (
-            record.get("command", "").startswith("mlir-dg ") and "code" in record
-        ):
+        if record.get("written_by") == "mlir-dg":
+            return record
+        if record.get("command", "").startswith("mlir-dg ") and "code" in record:  # as earlier releases wrote it
             return record
     return {}
 

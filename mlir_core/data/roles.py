@@ -55,9 +55,13 @@ class Table:
     def features(self) -> pd.DataFrame:
         return self.frame[[key for key, role in self.roles.items() if role == "feature"]]
 
-    def leave_out(self, key: str, reason: str, can_keep: bool = True) -> None:
-        self.roles[key] = "left out"
+    def reassign(self, key: str, role: str) -> None:
+        """Give a feature another role. What was found about it as a feature no longer applies."""
+        self.roles[key] = role
         self.findings = [finding for finding in self.findings if finding.columns != [key]]
+
+    def leave_out(self, key: str, reason: str, can_keep: bool = True) -> None:
+        self.reassign(key, "left out")
         answers = [keep(key, "Use it as a feature")] if can_keep else []
         self.findings.append(Finding("assumption", f"Left out column '{key}': it {reason}.", [key], answers))
 

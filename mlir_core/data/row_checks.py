@@ -22,8 +22,6 @@ CELLS = 5_000_000  # that are enough to find the classes' means
 
 def group_copies(data: Domains, options: ReadOptions, hashes: Sequence[str] = ()) -> Domains:
     """Keep identical rows on one side of every split, as one subject's are. Images are compared by their `hashes`."""
-    from scipy import sparse
-
     keys = pd.factorize(np.array(hashes))[0] if hashes else _row_keys(getattr(data.features, "compact", data.features))
     rows = np.arange(len(keys))
     subjects = rows if data.groups is None else data.groups
@@ -36,6 +34,8 @@ def group_copies(data: Domains, options: ReadOptions, hashes: Sequence[str] = ()
     seen = f"{len(copied):,} rows have an exact copy{where}. For example, these are equal: {first}."
     if options.copies == "independent":
         return data.noting([fact(f"{seen} A copy on each side of a split inflates the accuracy.")])
+
+    from scipy import sparse
 
     nodes = keys.max() + 1 + subjects.max() + 1
     links = sparse.coo_array((np.ones(len(rows)), (keys, keys.max() + 1 + subjects)), (nodes, nodes))

@@ -22,7 +22,10 @@ def is_usual(value: float) -> bool:
 def examine(
     name: str, values: np.ndarray, ask: bool = True, real_values: Any = ()
 ) -> tuple[list[float], list[Finding]]:
-    """The codes that are clearly missing values, and the findings. Any other suspect value is a question."""
+    """The codes that are clearly missing values, and the findings. Any other suspect value is a question.
+
+    `real_values` are known not to be codes, for example because they lie where a model's training values did.
+    """
     missing = []
     findings = []
     distinct, counts = np.unique(values[np.isfinite(values)], return_counts=True)
@@ -63,7 +66,8 @@ def _outliers(ordered: np.ndarray, counts: np.ndarray) -> np.ndarray:
         varied = len(rest) >= VARIED
         grades = not varied and np.abs(rest).max() <= VARIED
         if _are_usual(codes):
-            far = gap > (0.6 if varied else 1.5 if grades else 5) * spread and (codes[0] < 0 or codes[0] > rest[0])
+            spreads = 1.5 if grades else 5
+            far = gap > (0.6 if varied else spreads) * spread and (codes[0] < 0 or codes[0] > rest[0])
             apart = gap > 2 * abs(rest[1] - rest[0]) or rows > 3 * counts[few : few + 3].max()
             suspect = far or (varied and apart and codes.max() < 0 <= rest.min())
         elif rows < 3 or counts[:few].sum() > counts.sum() / 4:  # so common a value is no gap
@@ -72,8 +76,10 @@ def _outliers(ordered: np.ndarray, counts: np.ndarray) -> np.ndarray:
             suspect = gap > (0.6 if varied else 10) * spread
         elif grades and codes.tolist() == [9]:
             suspect = gap >= 4
+        elif varied:
+            suspect = gap > (3 if (codes % 1).any() else 1) * span
         else:
-            suspect = gap > (100 if not varied else 3 if (codes % 1).any() else 1) * span
+            suspect = gap > 100 * span
         if suspect:
             return codes
     return ordered[:0]

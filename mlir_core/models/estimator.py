@@ -138,6 +138,7 @@ def _examined(X: Any, y: np.ndarray, domains: Any, groups: Any, options: ReadOpt
     per_row = {"labels": labels, "domains": domains, "groups": groups}
     table = arrays.as_table("X", X, per_row, replace(options, subjects="same", copies="independent"))
     data = readers.from_table(table, min_domains=2)
+    # The fact about subjects in several domains says how a target is scored, and `fit` has no target.
     relevant = [
         finding for finding in data.card.findings if finding.columns != [table.column("group")] or finding.answers
     ]

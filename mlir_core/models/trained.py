@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -47,7 +46,7 @@ class TrainedModel:
         options = ReadOptions.of(given)
         options.allow_only(["missing", "keep", "decimal"], "a model")
         options = replace(options, keep=(*options.keep, *self.keep))
-        schema = self.schema or [[f"#{k + 1}"] for k in self.state["columns"]]
+        schema = self.schema or [[arrays.column_name(k)] for k in self.state["columns"]]
         frame = _as_frame(rows) if self.schema and not _is_numbered(schema) else None
         if frame is None:
             x = self._array(rows)
@@ -111,7 +110,7 @@ def _is_model(file: Path) -> bool:
 
 def _is_numbered(schema: encoding.Schema) -> bool:
     """Whether the model learnt from arrays, whose columns go by their places."""
-    return all(re.fullmatch(r"#\d+", entry[0]) for entry in schema)
+    return all(arrays.is_column_name(entry[0]) for entry in schema)
 
 
 def table_details(
@@ -127,7 +126,7 @@ def table_details(
 
 def array_width(card: Card) -> int:
     """Of the arrays that a model of these data takes: those that they came from, or else their features."""
-    return sum(bool(re.fullmatch(r"#\d+", column)) for column in card.roles) or card.columns
+    return sum(map(arrays.is_column_name, card.roles)) or card.columns
 
 
 def _as_frame(rows: Any) -> pd.DataFrame | None:

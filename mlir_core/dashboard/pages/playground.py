@@ -111,9 +111,8 @@ def page() -> None:
     with st.sidebar:
         chosen = _lesson()
         start = Scene(**chosen.scene) if chosen else Scene()
-        adjustable = not chosen or bool(
-            chosen.scene and url.get("guess")
-        )  # before the vote, that would show the answer
+        # Before a lesson's vote, the controls would show its answer.
+        adjustable = not chosen or bool(chosen.scene and url.get("guess"))
         scene = _controls(start) if adjustable else start
         hide = url.get("hide") == "1" and choices.hide_switch()
     if chosen and (not adjustable or (scene == start and url.get("view") != "step")):
