@@ -59,8 +59,8 @@ def sweep(
     """Train every combination, and write a row for each run."""
     grid: dict[str, Any] = {"alpha": listed(alpha), "gamma": listed(gamma), "steps": steps}
     grid |= {name: listed(values) for name, values in named_values(settings).items()}
-    opened = _open(data, backbone, options, finetune, out, overwrite, device, scheduler)
-    grid |= {"target": _targets(target, opened.card), "method": _methods(method, opened.card), "seeds": seeds}
+    opened, names = _open(data, backbone, options, finetune, out, overwrite, method, device, scheduler)
+    grid |= {"target": _targets(target, opened.card), "method": names, "seeds": seeds}
     how: dict[str, Any] = {"device": device, "scheduler": scheduler, "fresh": fresh, "weighted": not unweighted}
     results = running.sweep(opened.source, preset=preset, announce=True, **how, **grid)
     _write(out, results, overwrite)
@@ -90,9 +90,9 @@ def benchmark(
 ) -> None:
     """Run DomainBed's random search. Print the summary, and write a row for each method, target and trial."""
     chosen: dict[str, Any] = {"steps": steps, **named_values(settings)}
-    opened = _open(data, backbone, options, finetune, out, overwrite, device, scheduler)
+    opened, names = _open(data, backbone, options, finetune, out, overwrite, method, device, scheduler)
     chosen |= {"draws": draws, "trials": trials, "preset": preset, "selection": selection}
-    chosen |= {"target": _targets(target, opened.card), "method": _methods(method, opened.card)}
+    chosen |= {"target": _targets(target, opened.card), "method": names}
     result = running.benchmark(opened.source, device=device, scheduler=scheduler, **chosen)
     _write(out, result, overwrite)
     print(result)
@@ -115,8 +115,8 @@ def predict(
 ) -> None:
     """Train on the other domains, and write each target row's prediction, probabilities and embedding."""
     chosen: dict[str, Any] = {"steps": steps, "seed": seed} | named_values(settings)
-    opened = _open(data, backbone, options, finetune, out, overwrite, device, None)
-    chosen |= {"target": _targets(target, opened.card), "method": _methods(method, opened.card)}
+    opened, names = _open(data, backbone, options, finetune, out, overwrite, method, device, None)
+    chosen |= {"target": _targets(target, opened.card), "method": names}
     predictions = predicting.predict(opened.source, device=device, **chosen)
     exports.write(predictions, records.of("predict", opened.origin, opened.card, chosen, []), out, overwrite)
     print(f"Wrote {out}.", file=sys.stderr)
@@ -138,26 +138,24 @@ def _open(
     finetune: bool,
     out: Path,
     overwrite: bool,
+    method: str,
     device: str | None,
     scheduler: str | None,
-) -> running.LazyData:
-    """Check the output before any long work; then open the data and show what the checks found."""
+) -> tuple[running.LazyData, list[str]]:
+    """Check the output and the methods before any long work; then open the data and show what the checks found."""
     origin = loading.Origin(data, backbone or backbones.DEFAULT, options, finetune)
     loading.protect(origin)
     outputs.check(out.expanduser(), overwrite)
+    names = None if method.lower() == "all" else arguments.methods_of(listed(method))
     opened = running.LazyData(origin, device, scheduler)
     loading.check_backbone(opened.card, backbone)
     progress.tell(finding.worded(Answer.as_flag) for finding in opened.card.findings if finding.kind != "answered")
-    return opened
+    return opened, names or methods.networks(opened.card)
 
 
 def _targets(text: str | None, card: Card) -> list[str] | None:
     """A domain whose name holds a comma, such as Paris, FR, needs no further quotes if it is the only one."""
     return [text] if text and fold(text) in map(fold, card.domain_names) else listed(text)
-
-
-def _methods(text: str, card: Card) -> list[str]:
-    return methods.networks(card) if text.lower() == "all" else arguments.methods_of(listed(text))
 
 
 def _write(out: Path, result: Results | Benchmark, overwrite: bool) -> None:

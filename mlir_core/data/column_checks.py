@@ -186,7 +186,8 @@ def _leaks(compact: np.ndarray, categories: dict[str, list[str]], labels: np.nda
     agree = (np.diff(labels[rows][np.argsort(sample)]) == 0) & known
     pairs = known.sum(1)
     chance = np.bincount(labels[rows]).max() / len(rows)
-    leaking = (pairs >= 30) & (agree.sum(1) > max(0.95, (1 + chance) / 2) * pairs)
+    enough = np.clip(len(rows) - 1, 9, 30)  # the few known values of a sparse column may agree by chance
+    leaking = (pairs >= enough) & (agree.sum(1) > max(0.95, (1 + chance) / 2) * pairs)
     if leaking.sum() > max(1, len(leaking) / 2):
         leaking &= (np.diff(np.sort(sample)) > 0).sum(1) <= 2 * labels.max()  # those of few values are copies of it
     text = "Column '{}' gives the label away: alone, it predicts it almost perfectly. Will it be known for new rows?"

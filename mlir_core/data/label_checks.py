@@ -34,8 +34,7 @@ def examine(card: Card) -> list[Finding]:
         questions = [Finding("question", text, [label], [keep(label, "Each number is a class")])]
     else:
         questions = _placeholders(counts, domains, classes, label) or _strangers(counts, domains, classes, label)
-    if not questions:
-        notes += _missing_classes(counts, domains, classes) + _shift(counts, domains) + _rare(counts, classes)
+    notes += _missing_classes(counts, domains, classes) + _shift(counts, domains) + _rare(counts, classes)
     return questions + list(map(fact, notes))
 
 

@@ -26,11 +26,11 @@ def group_copies(data: Domains, options: ReadOptions, hashes: Sequence[str] = ()
     rows = np.arange(len(keys))
     subjects = rows if data.groups is None else data.groups
     copied = np.flatnonzero(in_several(keys, subjects)) if keys.max() < rows[-1] else rows[:0]
-    across = in_several(keys[copied], data.domains[copied]).any()
-    if not across and len(copied) <= RARE_COPIES * len(rows):
+    across = np.unique(data.domains[copied][in_several(keys[copied], data.domains[copied])])
+    if not len(across) and len(copied) <= RARE_COPIES * len(rows):
         return data
     first = listing([str(data.row_name(row)) for row in np.flatnonzero(keys == keys[copied[0]]).tolist()], 3)
-    where = ", some in another domain" if across else ""
+    where = f", some in another domain ({listing([data.card.domain_names[k] for k in across])})" if len(across) else ""
     seen = f"{len(copied):,} rows have an exact copy{where}. For example, these are equal: {first}."
     if options.copies == "independent":
         return data.noting([fact(f"{seen} A copy on each side of a split inflates the accuracy.")])

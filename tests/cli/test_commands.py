@@ -58,3 +58,9 @@ def test_the_summary_has_a_line_for_each_value_of_a_setting(command, tmp_path, c
 )
 def test_an_option_that_cannot_apply_is_refused(words, cause, command, tmp_path):
     assert cause in command(*words.split(), "--out", tmp_path / "out.csv")
+
+
+def test_an_unknown_method_is_refused_before_the_data_are_read(command, tmp_path):
+    assert "no method 'sgd'" in command(
+        "sweep", "--data", "nowhere.csv", "--method", "sgd", "--out", tmp_path / "r.csv"
+    )

@@ -81,7 +81,8 @@ def test_a_usual_code_is_read_as_missing_unless_the_column_is_kept(column, code)
     gaps = mlir.load(CLEAN.assign(**{column: CLEAN[column].mask(SOME)}))
     assumed = mlir.load(coded)
     assert assumed.card.fingerprint == gaps.card.fingerprint and f"'{column}', {code} (" in assumed.card.notes[0]
-    assert mlir.load(coded, missing={column: code}).card.notes == []
+    marked = mlir.load(coded, missing={column: code})
+    assert marked.card.notes == [] and marked.card.fingerprint == gaps.card.fingerprint
     assert (mlir.load(coded, keep=column.upper()).features == code).sum() == SOME.sum()
 
 
@@ -89,6 +90,7 @@ def test_two_codes_a_code_among_grades_and_a_single_code():
     frame = CLEAN.assign(weight=CLEAN["weight"].mask(SOME, rng(0).choice([998, 999], 400)))
     frame = frame.assign(pain=np.where(SOME, 99, rng(0).integers(1, 6, 400)), pulse=[-9999, *CLEAN["pulse"][1:]])
     assert np.isnan(mlir.load(frame).features).sum(0).tolist() == [1, SOME.sum(), 0, SOME.sum()]
+    assert all(text in notes(frame) for text in ["'weight', 999 or 998 ", "'pain', 99 ", "'pulse', -9999 "])
 
 
 def test_minus_one_in_a_run_of_whole_numbers_is_a_value():
@@ -283,7 +285,7 @@ def test_dates_are_left_out(layout):
 
 def test_copies_stay_on_one_side_but_rows_that_are_equal_by_chance_are_not_copies():
     data = mlir.load(pd.concat([CLEAN, CLEAN[:6].assign(site="D")]))
-    assert "12 rows have an exact copy, some in another domain" in data.card.notes[0]
+    assert "12 rows have an exact copy, some in another domain (A, D)" in data.card.notes[0]
     assert sum(map(len, splitting.split(data, [0, 1, 2], 0)[3])) == 100
     doubled = mlir.load(pd.concat([CLEAN, CLEAN]))
     training, validation = splitting.split(doubled, [0, 1, 2], 0)[0]
@@ -396,3 +398,14 @@ def test_weaker_evidence_leads_to_a_question(frame, asked):
 def test_a_code_for_missing_applies_to_the_label_and_the_domain_if_they_are_named():
     frame = CLEAN.assign(label=CLEAN["label"].mask(SOME, 9), site=CLEAN["site"].mask(AGE < 22, "unknown"))
     assert same_as(frame, missing={"label": 9, "site": "Unknown"}) == same_as(CLEAN[~SOME & (AGE >= 22)])
+
+
+def test_a_leak_is_asked_about_in_a_small_table_too():
+    small = CLEAN.groupby(["site", "label"]).head(3)
+    with pytest.raises(mlir.QuestionError, match="'bill' gives the label away"):
+        mlir.load(small.assign(bill=500 * small["label"] + rng(0).random(24)))
+
+
+def test_answering_a_question_on_the_label_hides_no_other_finding():
+    frame = CLEAN.assign(label=CLEAN["label"].astype(str).mask(SOME & (CLEAN["site"] == "A"), "unknown"))
+    assert "Missing class: B has no unknown" in notes(frame, keep="label")

@@ -215,9 +215,8 @@ def test_scans_behind_a_link_with_a_workbook_of_phenotypes(tmp_path):
         np.savetxt(scans / f"s{k}_rois_x.1D", np.random.default_rng(k % 11).normal(size=(20, 4)))
     table = {"FILE_ID": [f"s{k}" for k in range(12)], "SITE_ID": np.repeat(["site_1", "site_2", "site_3"], 4)}
     pd.DataFrame(table).assign(DX_GROUP=["01", "2.00"] * 6).to_excel(study / "people.xlsx", index=False)
-    assert card(study).counts == [[2, 2]] * 3 and "2 rows have an exact copy, some in another domain" in "".join(
-        card(study).notes
-    )
+    assert card(study).counts == [[2, 2]] * 3
+    assert "2 rows have an exact copy, some in another domain (site_1, site_3)" in "".join(card(study).notes)
 
 
 def test_a_sheet_of_notes_is_passed_over_without_a_question(tmp_path):

@@ -7,7 +7,7 @@ import pytest
 from support import blobs
 
 import mlir_core as mlir
-from mlir_core.data import loading
+from mlir_core.data import loading, table_sets
 from mlir_core.data.options import ReadOptions
 
 
@@ -78,9 +78,13 @@ VARIANTS = {
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_a_table_as_people_save_it_gives_the_clean_result(variant, frame, tmp_path):
+def test_a_table_as_people_save_it_gives_the_clean_result(variant, frame, tmp_path, monkeypatch):
     clean = load(saved(tmp_path, csv(frame), "clean.csv"))
-    assert load(saved(tmp_path, VARIANTS[variant](frame))).card.fingerprint == clean.card.fingerprint
+    small = load(file := saved(tmp_path, VARIANTS[variant](frame)))
+    assert small.card.fingerprint == clean.card.fingerprint
+    monkeypatch.setattr(table_sets, "LARGE", 500)  # a large one is stored, and then comes from the cache
+    for large in (load(file), load(file)):
+        assert large.card == small.card and large.row_names == small.row_names
 
 
 def test_other_formats_give_the_same_result(frame, tmp_path):
@@ -113,6 +117,18 @@ def test_other_formats_give_the_same_result(frame, tmp_path):
 def test_a_bad_table_names_the_file_and_the_cause(change, cause, frame, tmp_path):
     with pytest.raises(mlir.InputError, match=f"(?s)table.*{cause}"):
         load(saved(tmp_path, csv(change(frame))))
+
+
+def test_the_findings_on_a_table_with_several_faults(frame, tmp_path):
+    frame = frame.assign(id=range(60), bill=np.where(frame["Ill"] == "yes", 500, 10) + np.linspace(0, 9, 60))
+    frame.loc[5, "Ill"] = "?"
+    file = saved(tmp_path, csv(frame))
+    with pytest.raises(mlir.QuestionError, match="'bill' gives the label away"):
+        load(file)
+    notes = "\n".join(load(file, keep="bill").card.notes)
+    assert "Left out column 'id'" in notes
+    assert "rows 7" in notes and "Tiny domain" in notes and "'age'" not in notes
+    assert "column" not in "".join(load(file, ignore=["ID", "bill"]).card.notes).lower()
 
 
 def test_a_category_and_gaps_in_the_target_change_no_weight(frame, tmp_path):

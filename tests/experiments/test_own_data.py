@@ -32,8 +32,9 @@ def test_a_subjects_rows_stay_on_one_side(seed, subjects, travelling):
     pairs = [(training, validation), (training, target), (validation, target), splits[3]]
     for first, second in [*pairs, contests.halves(validation, data.labels, data.groups)]:
         assert not set(data.groups[first]) & set(data.groups[second])
-    assert all(set(data.labels[own]) == {0, 1} for own, _ in splits[:3])
+    assert all(set(data.labels[own]) == {0, 1} for own, _ in splits[: 3 if travelling else 4])
     assert subjects < 40 or 0.1 < len(validation) / 300 < 0.3
+    assert ("are in more than one domain" in "".join(data.card.notes)) == travelling
 
 
 def test_travelling_subjects_are_scored_only_if_they_were_not_trained_on():
