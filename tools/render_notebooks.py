@@ -11,28 +11,25 @@ import shutil
 import sys
 import tempfile
 import time
-from pathlib import Path
 from typing import Any
 
 import plotly.offline
+import small_sets
 from nbclient import NotebookClient
 from playwright.sync_api import sync_playwright
 
 from mlir_core import store
-from mlir_core.data import catalog, small_downloads
 from mlir_core.teaching import course
 
 PLOTLY = "application/vnd.plotly.v1+json"
 WIDGET = "application/vnd.jupyter.widget-view+json"
-SMALL_SETS = {name: small_downloads.file_of(name) for name in ("heart", "mnist")}
+SMALL_SETS = small_sets.files()  # before MLIR_DATA is changed
 
 
 def solve(name: str) -> Any:
     notebook = course.for_instructor(name, claims=True)
     with tempfile.TemporaryDirectory() as cache:
-        for known in catalog.SMALL.values():  # these alone, so that no figure shows the images of PACS
-            (copy := Path(cache, known.path)).parent.mkdir(exist_ok=True)
-            shutil.copy(SMALL_SETS[known.source], copy)
+        small_sets.copy(SMALL_SETS, cache)  # these alone, so that no figure shows the images of PACS
         os.environ.update(MLIR_CACHE=cache, MLIR_DATA=cache, PLOTLY_RENDERER="plotly_mimetype")
         return NotebookClient(notebook, record_timing=False, store_widget_state=False).execute()
 

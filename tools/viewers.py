@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import small_sets
 import websockets
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
@@ -28,6 +29,7 @@ def server(script: Path = ROOT / "app.py", classroom: bool = False) -> Iterator[
     shared = ["mlir_core", "app", "--classroom", "--no-browser", f"--port={port}"]
     command = [sys.executable, "-m", *(shared if classroom else plain)]
     with tempfile.TemporaryDirectory() as cache:
+        small_sets.copy(small_sets.files(), cache)
         environment = os.environ | {"MLIR_CACHE": cache, "MLIR_DATA": cache}
         with subprocess.Popen(command, cwd=ROOT, env=environment, stdout=subprocess.DEVNULL) as process:
             try:

@@ -6,7 +6,6 @@ import typer
 from typer import Option
 
 from mlir_core.cli.options import Backbone, Data, Device
-from mlir_core.data import backbones
 from mlir_core.experiments import device_check
 
 
@@ -25,4 +24,4 @@ def speed(
     """Time the engine beside an ordinary PyTorch loop. `--data large` generates a set of DomainNet's shape."""
     from mlir_core.experiments.speed import report
 
-    report(data, backbone or backbones.DEFAULT, runs, device)
+    report(data, backbone, runs, device)

@@ -53,7 +53,7 @@ def _peak_gigabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20)
 
 
-def _jobs(name: str, backbone: str, count: int) -> list[grouping.Job]:
+def _jobs(name: str, backbone: str | None, count: int) -> list[grouping.Job]:
     data = large() if name == "large" else loading.load(name, backbone)
     if len(data.card.domain_names) < 4 or not data.card.uses_head:
         raise InputError("The speed benchmark needs features from at least four domains.")
@@ -82,7 +82,7 @@ def _work(stage: str, jobs: list[grouping.Job], device: torch.device) -> Callabl
     return lambda: [plain_loop(spec) for _, spec in jobs]
 
 
-def _time(stage: str, name: str, backbone: str, count: int, device: torch.device) -> tuple[int, float, float]:
+def _time(stage: str, name: str, backbone: str | None, count: int, device: torch.device) -> tuple[int, float, float]:
     jobs = _jobs(name, backbone, min(count, BASELINE_RUNS) if stage == "baseline" else count)
     work = _work(stage, jobs, device)
     with tempfile.TemporaryDirectory() as empty:
@@ -93,7 +93,7 @@ def _time(stage: str, name: str, backbone: str, count: int, device: torch.device
         return len(jobs), time.perf_counter() - start, _peak_gigabytes()
 
 
-def report(name: str, backbone: str, count: int, device: str | None) -> None:
+def report(name: str, backbone: str | None, count: int, device: str | None) -> None:
     chosen = devices.pick(device)
     print(f"Bilevel, 400 steps, on {name}; {devices.describe(chosen)}; torch {torch.__version__}")
     print(f"{'':52}{'runs':>6}{'seconds':>9}{'s a run':>9}{'× baseline':>12}{'peak GB':>9}")

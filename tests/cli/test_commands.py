@@ -64,3 +64,8 @@ def test_an_unknown_method_is_refused_before_the_data_are_read(command, tmp_path
     assert "no method 'sgd'" in command(
         "sweep", "--data", "nowhere.csv", "--method", "sgd", "--out", tmp_path / "r.csv"
     )
+
+
+def test_speed_runs_on_data_that_have_no_backbone(command, capsys):
+    assert command("speed", "--runs", 1) == 0
+    assert "Engine: with the probe too" in capsys.readouterr().out
