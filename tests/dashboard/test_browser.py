@@ -311,9 +311,12 @@ def test_a_refused_upload_leaves_the_list_and_a_question_is_answered_by_a_button
     assert not tab.get_by_role("option", name="paper.csv").count()
     tab.keyboard.press("Escape")
     tab.locator("input[type=file]").set_input_files(tmp_path / "leaky.csv")
-    expect(tab.get_by_role("button", name="Compare the methods on it")).to_be_disabled()
+    compare = tab.get_by_role("button", name="Compare the methods on it")
+    expect(tab.get_by_role("button", name="Leave it out")).to_be_visible()
+    expect(compare).to_have_count(1)  # the earlier one stays until the page has been redrawn
+    expect(compare).to_be_disabled()
     tab.get_by_role("button", name="Leave it out").click()
-    expect(tab.get_by_role("button", name="Compare the methods on it")).to_be_enabled()
+    expect(compare).to_be_enabled()
     assert "ignore=billed" in tab.url
 
 
