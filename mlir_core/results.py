@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,35 @@ from mlir_core import store
 from mlir_core.errors import InputError
 from mlir_core.lazy import pd
 
-METRICS = ["source_accuracy", "target_accuracy", "source_discrepancy", "target_discrepancy"]
+
+class Measure(NamedTuple):
+    """The names under which one of the two measures of Y-discrepancy is stored and tabulated."""
+
+    quantity: str
+    source: str
+    target: str
+    floor: str
+
+    @staticmethod
+    def of(bounded: bool) -> Measure:
+        return BOUNDED if bounded else ANY_LINEAR
+
+    def means(self, matrices: np.ndarray, sources: list[int], target: int) -> dict[str, np.ndarray]:
+        """The means that sum up each of the matrices [checkpoints, domains, domains]."""
+        count = matrices.shape[1]
+        cells = matrices.reshape(len(matrices), -1)
+        return {
+            self.source: known_mean(cells.take([a * count + b for a, b in combinations(sources, 2)], 1)),
+            self.target: known_mean(matrices[:, target].take(sources, 1)),
+            self.floor: known_mean(matrices.diagonal(0, 1, 2).take(sources, 1)),
+        }
+
+
+ANY_LINEAR = Measure("discrepancy", "source_discrepancy", "target_discrepancy", "noise_floor")
+BOUNDED = Measure(
+    "bounded_discrepancy", "source_bounded_discrepancy", "target_bounded_discrepancy", "bounded_noise_floor"
+)
+METRICS = ["source_accuracy", "target_accuracy", ANY_LINEAR.source, ANY_LINEAR.target, BOUNDED.source, BOUNDED.target]
 BESIDE = ["target_balanced_accuracy", "target_majority"]  # the second is the score of one answer for all
 IMPLIED = {"order": 1, "bound": 1.0}  # a key leaves these out, as do the runs stored before the settings existed
 
@@ -71,9 +99,10 @@ class Run:
     meta_test: int | None = None  # the step at which meta-test starts
     precomputed: bool = False
     variant: str = ""  # what sets it apart from other runs of its method in a figure, such as "fine-tuned"
-    probed_repeat: bool = False  # whether `discrepancy` was measured on the run's repeat, for want of its weights
+    probed_repeat: bool = False  # whether a discrepancy was measured on the run's repeat, for want of its weights
     shape: dict[str, Any] = field(default_factory=dict)  # of a generated set: its shift, sources and rows
     beside: dict[str, float] = field(default_factory=dict)  # where classes are lopsided, the figures of BESIDE
+    bounded_discrepancy: np.ndarray | None = None  # like `discrepancy`, which is that of any linear classifier
 
     @property
     def diverged(self) -> bool:
@@ -83,17 +112,26 @@ class Run:
         used = self.sizes[domain] > 0
         return (self.accuracy[:, domain, used] * self.sizes[domain, used]).sum(1) / self.sizes[domain].sum()
 
+    def matrices(self, measure: Measure) -> np.ndarray:
+        """[checkpoints, domains, domains]; NaN if it has not been measured."""
+        measured = getattr(self, measure.quantity)
+        count = len(self.domains)
+        return np.full((len(self.steps), count, count), np.nan) if measured is None else measured
+
+    def with_geometry(self, entry: store.Entry) -> Run:
+        """The run with the matrices of its `GEOMETRY` analysis, which obey the triangle inequality."""
+        return replace(self, discrepancy=entry[ANY_LINEAR.quantity], bounded_discrepancy=entry[BOUNDED.quantity])
+
     @cached_property
     def curves(self) -> dict[str, np.ndarray]:
         """Each metric at each checkpoint; NaN for a run that diverged."""
         sources = self.spec.sources
-        count = len(self.domains)
-        matrices = np.full((len(self.steps), count, count), np.nan) if self.discrepancy is None else self.discrepancy
         curves = {
             "source_accuracy": known_mean(self.accuracy[..., 1].take(sources, 1)),
             "target_accuracy": self.whole_accuracy(self.target),
-            **discrepancies(matrices, sources, self.target),
         }
+        for measure in (ANY_LINEAR, BOUNDED):
+            curves |= measure.means(self.matrices(measure), sources, self.target)
         return dict.fromkeys(curves, np.full(len(self.steps), np.nan)) if self.diverged else curves
 
     @property
@@ -198,15 +236,10 @@ def _is_in(value: Any, chosen: list[Any]) -> bool:
     return pd.isna(value) or value in chosen
 
 
-def discrepancies(matrices: np.ndarray, sources: list[int], target: int) -> dict[str, np.ndarray]:
-    """The means that sum up each of the matrices [checkpoints, domains, domains]."""
-    count = matrices.shape[1]
-    cells = matrices.reshape(len(matrices), -1)
-    return {
-        "source_discrepancy": known_mean(cells.take([a * count + b for a, b in combinations(sources, 2)], 1)),
-        "target_discrepancy": known_mean(matrices[:, target].take(sources, 1)),
-        "noise_floor": known_mean(matrices.diagonal(0, 1, 2).take(sources, 1)),
-    }
+def shown_metrics(bounded: bool) -> list[str]:
+    """The four metrics that a table or a figure shows, under one measure of discrepancy."""
+    measure = Measure.of(bounded)
+    return ["source_accuracy", "target_accuracy", measure.source, measure.target]
 
 
 def known_mean(values: np.ndarray) -> np.ndarray:

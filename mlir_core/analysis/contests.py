@@ -59,7 +59,7 @@ def _contests(run: Entry, count: int, weighted: bool) -> tuple[np.ndarray, np.nd
     rows = np.zeros((2, count, count, longest), int)
     shares = np.zeros(rows.shape, np.float32)
     for half, a, b in np.ndindex(2, count, count):
-        first, second = (dealt[a][half], dealt[b][half]) if a != b else _twins(run, a, half)
+        first, second = (dealt[a][half], dealt[b][half]) if a != b else twins(run, a, half)
         plus = _equal_classes(labels[first], labels[second]) if weighted else masses[first]
         minus = _equal_classes(labels[second], labels[first]) if weighted else masses[second]
         if plus.any() and minus.any():
@@ -69,7 +69,7 @@ def _contests(run: Entry, count: int, weighted: bool) -> tuple[np.ndarray, np.nd
     return rows.reshape(2, count**2, -1), shares.reshape(2, count**2, -1)
 
 
-def _twins(run: Entry, domain: int, half: int) -> tuple[np.ndarray, np.ndarray]:
+def twins(run: Entry, domain: int, half: int) -> tuple[np.ndarray, np.ndarray]:
     """A domain meets itself as a second fresh sample, or else as two halves. What the probe finds there is noise."""
     rows = samples(run, domain)[half]
     if "sample" in run.arrays:

@@ -1,4 +1,8 @@
-"""The geometry of section 5: the mixture of sources nearest to the target, a map of the domains, and the bounds."""
+"""The geometry of section 5: the domains' distances, the mixture of sources nearest to the target, and the bounds.
+
+The bounds rely on the triangle inequality, which probes that are fitted to one pair each can break. So here every
+probe, and the run's own classifier, is scored on every pair. Rows count equally, as in Definition 1.
+"""
 
 from __future__ import annotations
 
@@ -6,100 +10,116 @@ import itertools
 
 import numpy as np
 
+from mlir_core import progress
 from mlir_core.analysis import contests, probe, probe_rows, probe_training
 from mlir_core.data.domains import Domains
-from mlir_core.lazy import pd, torch
+from mlir_core.lazy import Tensor, pd, torch
 from mlir_core.methods.model import with_ones
-from mlir_core.results import Run, Spec
+from mlir_core.results import ANY_LINEAR, BOUNDED, Run, Spec
 from mlir_core.store import Entry
 from mlir_core.training.evaluation import KEPT
 
-VERSION = 100 * probe.VERSION + 1
+VERSION = 100 * probe.VERSION + 2
 ROUNDS = 6
 DELTA = 0.01  # Proposition 1 holds with probability 1 − 5δ
+AT_ONCE = 64  # classifiers that are scored together
 
 
-def nearest_mixture(run: Entry, sources: list[int], target: int) -> tuple[np.ndarray, float]:
-    """Definition 4, at the last checkpoint of an `embeddings` entry: the mixture's weights and its discrepancy.
+class Snapshot:
+    """One checkpoint of an `embeddings` entry. In the shapes, D is its domains and H a number of classifiers."""
 
-    A source is itself a mixture, so if the search ends farther from the target than a source is, that source wins.
-    """
-    last = Entry(arrays=run.arrays | {"z": run["z"][-1:]})
-    weights, distance = _search(last, sources, target)
-    alone = probe.matrices([last], run["domains"].max() + 1, weighted=False)[0, 0, target, sources]
-    if alone.min() < distance:
-        return np.eye(len(sources))[alone.argmin()], float(alone.min())
-    return weights, distance
+    def __init__(self, run: Entry, count: int, checkpoint: int) -> None:
+        now = {name: np.nan_to_num(run[name][[checkpoint]], posinf=0, neginf=0) for name in ("z", "classifier")}
+        self.run = Entry(arrays=run.arrays | now)
+        self.count = count
+        self.z = with_ones(torch.tensor(now["z"]).float())
+        self.y = torch.tensor(run["labels"].clip(min=0))[None]  # a row with no label has no share
+        masses = contests.row_masses(run)
+        # For each domain, the rows' shares of its fitting sample, its scoring sample, and two samples of the latter
+        self.shares = np.zeros((4, count, len(masses)), np.float32)
+        for domain in range(count):
+            for sample, rows in enumerate([*contests.samples(run, domain), *contests.twins(run, domain, 1)]):
+                self.shares[sample, domain, rows] = masses[rows] / masses[rows].sum()
+        self.measured = np.all(self.shares[:2].any(2), axis=0)  # [D]
+
+    def losses(self, classifiers: Tensor, bounded: bool = False) -> np.ndarray:
+        """[3, D, H]: the mean loss of each classifier [H, C, d + 1] on the three samples that score."""
+        _, loss = probe.training_and_loss(bounded)
+        parts = [loss(part[:, None], self.z, self.y)[:, 0].numpy() for part in classifiers.split(AT_ONCE)]
+        return np.concatenate([self.shares[1:] @ part.T for part in parts], 2)
+
+    def pair_losses(self, bounded: bool) -> np.ndarray:
+        """The `losses` of every pair's probes. The run's own classifier is among all linear ones, but not the ball."""
+        train, _ = probe.training_and_loss(bounded)
+        task_classifier = torch.tensor(self.run["classifier"])
+        classifiers = [torch.zeros_like(task_classifier) if bounded else task_classifier]
+        for _, fitting, _ in contests.in_batches([self.run], self.count, False, torch.device("cpu")):
+            classifiers.append(train(*fitting, task_classifier.shape[1]).flatten(0, 1))
+        return self.losses(torch.cat(classifiers), bounded)
+
+    def matrix(self, losses: np.ndarray) -> np.ndarray:
+        """[D, D]: the widest gap over all those classifiers, with the noise floor on the diagonal."""
+        scoring, first, second = losses
+        gaps = np.array([np.abs(scoring - row).max(1) for row in scoring])
+        floor = np.abs(first - second).max(1)
+        np.fill_diagonal(gaps, np.where(self.shares[2:].any(2).all(0), floor, np.nan))
+        return np.where(np.outer(self.measured, self.measured), gaps, np.nan)
+
+    def against_mixture(self, weights: np.ndarray, sources: list[int], target: int) -> np.ndarray:
+        """The `losses` of probes that are fitted to the target and a mixture of sources, in both directions."""
+        shares = torch.tensor(self.shares[0, target] - weights @ self.shares[0, sources]).float()
+        rows = shares != 0
+        z = self.z[..., rows].expand(2, -1, -1)
+        y = self.y[:, rows].expand(2, -1)
+        probes = probe_training.train(z, y, torch.stack([shares[rows], -shares[rows]]), self.run["classifier"].shape[1])
+        return self.losses(probes.flatten(0, 1))
 
 
-def _search(run: Entry, sources: list[int], target: int) -> tuple[np.ndarray, float]:
-    """Probes and weights take turns.
+def nearest_mixture(errors: np.ndarray, sources: list[int], target: int) -> tuple[np.ndarray, float]:
+    """Definition 4, over classifiers with these errors [D, H]: the mixture's weights, and its discrepancy.
 
-    A probe looks for the widest gap between the target and the current mixture. A linear program then finds the
-    mixture whose widest gap, over all probes so far, is least. It reads the scoring rows, as on its own rows a probe
-    finds gaps that are not there.
+    A linear program minimises t, where ±(the mixture's error − the target's) ≤ t for every classifier.
     """
     from scipy.optimize import linprog
 
-    z = with_ones(torch.tensor(run["z"]).float())
-    y = torch.tensor(run["labels"].clip(min=0))[None]  # a row with no label has no share
-    masses = contests.row_masses(run)
-    member = np.zeros((2, len(sources) + 1, y.shape[1]), np.float32)  # for each half and domain, its rows' shares
-    for k, domain in enumerate([*sources, target]):
-        for half, rows in enumerate(contests.samples(run, domain)):
-            member[half, k, rows] = masses[rows] / masses[rows].sum()
-    if not member.any(2).all() or not z.isfinite().all():
-        return np.full(len(sources), np.nan), np.nan
-    fitting = member[0].any(0)
-
-    def mistakes_against(mixtures: np.ndarray) -> np.ndarray:
-        shares = torch.tensor(member[0, -1] - mixtures @ member[0, :-1]).float()[:, fitting]
-        count = 2 * len(shares)
-        rows = z[..., fitting].expand(count, -1, -1)
-        labels = y[:, fitting].expand(count, -1)
-        probes = probe_training.train(rows, labels, torch.cat([shares, -shares]), run["classifier"].shape[1])
-        return probe.mistakes(probes, z, y).flatten(0, 1).numpy()
-
+    signed = np.r_[errors.T, -errors.T]
     ones = np.ones(len(sources))
-    wrong = mistakes_against(np.r_[np.eye(len(sources)), [ones / len(ones)]])
-    for _ in range(ROUNDS):
-        errors = np.r_[wrong, -wrong] @ member[1].T  # minimise t, where ±(mixture's error − target's) ≤ t
-        limits = np.c_[errors[:, :-1], -np.ones(len(errors))]
-        weights = linprog(np.r_[0 * ones, 1], limits, errors[:, -1], [np.r_[ones, 0]], [1]).x[:-1]
-        wrong = np.r_[wrong, mistakes_against(weights[None])]
-    unseen = np.concatenate([np.flatnonzero(part) for part in member[1]])
-    shares = torch.tensor(np.outer([1, -1], member[1, -1] - weights @ member[1, :-1])[:, unseen])
-    return weights, max(0.0, probe.score(torch.tensor(wrong[-4:, unseen]).view(2, 2, -1), shares).max().item())
+    limits = np.c_[signed[:, sources], -np.ones(len(signed))]
+    *weights, distance = linprog(np.r_[0 * ones, 1], limits, signed[:, target], [np.r_[ones, 0]], [1]).x
+    return np.array(weights), float(distance)
+
+
+def measure(run: Entry, count: int, sources: list[int]) -> Entry:
+    """Both measures' matrices at each checkpoint; and at the last, each other domain's nearest mixture."""
+    matrices: dict[str, list[np.ndarray]] = {ANY_LINEAR.quantity: [], BOUNDED.quantity: []}
+    for checkpoint in range(len(run["z"])):
+        progress.pulse("Measuring")
+        snapshot = Snapshot(run, count, checkpoint)
+        errors = snapshot.pair_losses(bounded=False)
+        matrices[ANY_LINEAR.quantity].append(snapshot.matrix(errors))
+        matrices[BOUNDED.quantity].append(snapshot.matrix(snapshot.pair_losses(bounded=True)))
+
+    targets = [domain for domain in range(count) if domain not in sources]
+    mixed = [target for target in targets if snapshot.measured[[*sources, target]].all()]
+    for target, _ in itertools.product(mixed, range(ROUNDS)):  # the weights and the probes take turns
+        weights, _ = nearest_mixture(errors[0], sources, target)
+        errors = np.concatenate([errors, snapshot.against_mixture(weights, sources, target)], 2)
+    matrices[ANY_LINEAR.quantity][-1] = snapshot.matrix(errors)
+
+    mixtures = {}
+    unknown = np.full(len(sources), np.nan), np.nan
+    for target in targets:
+        weights, distance = nearest_mixture(errors[0], sources, target) if target in mixed else unknown
+        mixtures[str(target)] = {"weights": weights.round(4).tolist(), "intrinsic": round(distance, 4)}
+    return Entry(mixtures, {name: np.array(series, np.float32) for name, series in matrices.items()})
 
 
 def compute(jobs: list[tuple[Domains, Spec]], device: torch.device) -> list[Entry]:
-    entries = []
-    for data, spec in jobs:
-        run = probe_rows.of_run(data, spec)
-        found = {}
-        for target in set(range(len(data.card.domain_names))) - set(spec.sources):
-            weights, distance = nearest_mixture(run, spec.sources, target)
-            found[str(target)] = {"weights": weights.round(4).tolist(), "intrinsic": round(distance, 4)}
-        entries.append(Entry(found))
-    return entries
-
-
-def domain_map(matrices: np.ndarray) -> np.ndarray:
-    """[checkpoints, domains, 2]: classical scaling of each matrix, turned to match the one after it."""
-    count = matrices.shape[1]
-    places = []
-    centring = np.eye(count) - 1 / count
-    for matrix in np.nan_to_num(matrices[::-1], nan=1.0) * (1 - np.eye(count)):
-        strength, axes = np.linalg.eigh(-centring @ matrix**2 @ centring / 2)
-        places.append((axes * np.sqrt(strength.clip(min=0)))[:, :-3:-1])
-        if len(places) > 1:
-            left, _, right = np.linalg.svd(places[-1].T @ places[-2])
-            places[-1] = places[-1] @ left @ right
-    return np.array(places[::-1])
+    return [measure(probe_rows.of_run(data, spec), len(data.card.domain_names), spec.sources) for data, spec in jobs]
 
 
 def bounds(run: Run, intrinsic: float, classes: int) -> pd.DataFrame:
-    """The terms of Propositions 1 and 2, and what each bounds. The run must carry the unweighted discrepancies."""
+    """The terms of Propositions 1 and 2, and what each bounds. Give it the run `with_geometry`."""
     assert run.discrepancy is not None
     sources = run.spec.sources
     count = len(sources)

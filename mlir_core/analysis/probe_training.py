@@ -1,7 +1,6 @@
 """Training probes: linear classifiers that try to be right on one domain and wrong on another.
 
-The rows are whitened first, and nothing afterwards depends on the choice of axes. So an invertible linear map of the
-embedding changes no probe's answers. In the shapes, B is contests and n their rows.
+In the shapes, B is contests and n their rows.
 """
 
 from __future__ import annotations
@@ -9,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from mlir_core.lazy import Tensor, torch
+from mlir_core.methods.adversaries import usual_radius
 from mlir_core.methods.model import one_hot
 
 Slope = Callable[[Tensor], Tensor]
@@ -18,12 +18,29 @@ FLOOR = 0.001  # of the embedding's size: fainter directions are not magnified i
 SMOOTH = (15, 0.2)  # the number of steps and their length, on the smooth objective
 SHARP = (10, 0.5)  # and on the sharp one; a probe that has no other takes twice as many
 MOMENTUM = 0.8
+BOUNDED_STEPS = 16
+
+
+def train_bounded(z: Tensor, y: Tensor, shares: Tensor, classes: int) -> Tensor:
+    """One probe [1, B, C, d + 1] in the adversaries' usual ball, by projected gradient ascent on the gap in loss.
+
+    The rows are taken as they are, so a direction that has been shrunk counts for less. See `train` for the arguments.
+    """
+    radius = usual_radius(z.shape[1] - 1)
+    gradient = _gradient_for_two_classes(z, y) if classes == 2 else _gradient(z, y, classes)
+    probe = z.new_zeros(len(z), classes, z.shape[1])
+    for _ in range(BOUNDED_STEPS):
+        downhill = gradient(probe, lambda p: shares.clone())
+        probe -= radius * downhill / (downhill.norm(dim=(1, 2), keepdim=True) + 1e-12)
+        probe /= (probe.norm(dim=(1, 2), keepdim=True) / radius).clamp(min=1)
+    return probe[None]
 
 
 def train(z: Tensor, y: Tensor, shares: Tensor, classes: int) -> Tensor:
     """Two probes [2, B, C, d + 1], from rows z [B, d + 1, n] that end in a 1, with labels y [B, n].
 
     `shares` [B, n] is each row's weight: positive in the first domain, and negative in the second.
+    The rows are whitened first, so an invertible linear map of the embedding changes no probe's answers.
     """
     weights = shares.abs()[:, None] / 2  # [B, 1, n]: they sum to 1
     whiten = _whitening(z[:, :-1], weights)

@@ -12,13 +12,13 @@ import numpy as np
 from mlir_core import methods
 from mlir_core.errors import InputError
 from mlir_core.lazy import pd
-from mlir_core.results import BESIDE, METRICS
+from mlir_core.results import ANY_LINEAR, BESIDE, BOUNDED, METRICS
 
 TIE = "no detectable difference"
 TOO_FEW = "too few seeds to tell"
 SYMBOLS = {"alpha": "α", "gamma": "γ"}
 JUDGEMENT = ["difference", "low", "high", "seeds", "finding"]
-NOT_SETTINGS = [*METRICS, *BESIDE, "noise_floor", "target_auc"]
+NOT_SETTINGS = [*METRICS, *BESIDE, ANY_LINEAR.floor, BOUNDED.floor, "target_auc"]
 NOT_SETTINGS += ["target", "method", "status", "precomputed", "probed_repeat"]
 
 

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 
 from mlir_core import methods
-from mlir_core.analysis import frames, probe, probe_training
+from mlir_core.analysis import frames
 from mlir_core.data import preprocessing
 from mlir_core.data.domains import Domains
 from mlir_core.lazy import Tensor, torch
 from mlir_core.methods.bilevel import Bilevel
-from mlir_core.methods.model import Batch, Params, Rows, embedding_part, gradient, moved, with_ones
+from mlir_core.methods.model import Batch, Params, Rows, embedding_part, gradient, moved
 from mlir_core.results import Spec
 from mlir_core.store import Entry
 from mlir_core.training import runs, splits
 
-VERSION = 100 * probe.VERSION + 1
+VERSION = 202
 SHOWN = 40  # rows of each source's batch
 NUDGE = 0.01  # how far ψ′ is moved down the outer gradient, to show its direction
 
@@ -57,14 +57,21 @@ def watch(data: Domains, spec: Spec, step: int) -> Entry:
     after = trainer.train(step + 1)
     with torch.no_grad():
         grid = Rows(preprocessing.apply(part.state, frames.grid(data))[None])
-        maps, accuracy = _decisions(seen, before, after, grid)
+        maps = _decisions(seen, before, after, grid)
         points = _points(seen, before, after)
         points["x"] = points["x"] / part.state["scale"] + part.state["mean"]
-        return Entry(_numbers(seen, before, after) | {"accuracy": accuracy}, maps | points)
+        return Entry(_numbers(seen, before, after), maps | points)
 
 
 def _flat(params: Params) -> Tensor:
     return torch.cat([value.flatten() for value in embedding_part(params).values()])
+
+
+def _adversary_losses(seen: Watched) -> Tensor:
+    """[P, S, n]: each adversary's cross-entropy on each row of the batch, after it has climbed."""
+    log_p = seen.adversaries.logits(seen.z)[0].log_softmax(1)
+    y = seen.batch.y[0]
+    return -log_p.take_along_dim(y.view(1, 1, -1), 1).view(-1, *y.shape)
 
 
 def _numbers(seen: Watched, before: Params, after: Params) -> dict[str, Any]:
@@ -75,6 +82,7 @@ def _numbers(seen: Watched, before: Params, after: Params) -> dict[str, Any]:
         "meta_target": seen.meta_target,
         "lr": batch.lr.item(),
         "pairs": seen.adversaries.pairs.tolist(),
+        "losses": _adversary_losses(seen).mean(2).tolist(),
         "gaps_before": seen.gaps_before[0].tolist(),
         "gaps": seen.adversaries.gaps(seen.z, batch)[0].tolist(),
         "gaps_adapted": seen.adversaries.gaps(z_adapted, batch)[0].tolist(),
@@ -97,39 +105,23 @@ def _points(seen: Watched, before: Params, after: Params) -> dict[str, np.ndarra
     axes = torch.linalg.svd(centred.nan_to_num(), full_matrices=False).U[:, :2]
     nudged = moved(seen.adapted, seen.meta_grads, -NUDGE / _flat(seen.meta_grads).norm().clamp(min=1e-9)[None])
     points = {"x": batch.x[0].numpy(), "labels": batch.y.flatten().numpy()}
+    points["losses"] = _adversary_losses(seen).flatten(1).T.numpy()  # [rows, P]
     for name, weights in {"psi": before, "adapted": seen.adapted, "nudged": nudged, "after": after}.items():
         z, _ = seen.model.embed(weights, batch)
         points[name] = (z[0].T @ axes).numpy()
     return {name: values[shown] for name, values in points.items()} | {"source": shown // batch.y.shape[2]}
 
 
-def _decisions(seen: Watched, before: Params, after: Params, grid: Rows) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Each classifier's chance of class 1 over the grid, in percent; and each adversary's accuracy on each source."""
+def _decisions(seen: Watched, before: Params, after: Params, grid: Rows) -> dict[str, np.ndarray]:
+    """Each classifier's chance of class 1 over the grid, in percent."""
     model = seen.model
-    y = seen.batch.y[0]  # [S, n]
     z_grid, _ = model.embed(before, grid)
-    unleashed = _unleashed(seen.z, y, seen.adversaries.side)
     chances = {
         # An adversary is never sure, as its weights are bounded: show its decisions, not its confidence.
         "adversaries": (20 * seen.adversaries.logits(z_grid)[0]).softmax(1)[:, 1],
-        "unleashed": (unleashed @ with_ones(z_grid)).argmax(1).float(),
         "regions": model.classify(before, z_grid).softmax(1)[:, 1],
         "regions_after": model.classify(after, model.embed(after, grid)[0]).softmax(1)[:, 1],
     }
-    logits = {"adversaries": seen.adversaries.logits(seen.z)[0], "unleashed": unleashed @ with_ones(seen.z)}
-    maps = {
+    return {
         name: (100 * p.nan_to_num(0.5)).view(-1, frames.GRID, frames.GRID).byte().numpy() for name, p in chances.items()
     }
-    accuracy = {name: (own.argmax(1).view(-1, *y.shape) == y).float().mean(2).tolist() for name, own in logits.items()}
-    return maps, accuracy
-
-
-def _unleashed(z: Tensor, y: Tensor, side: Tensor) -> Tensor:
-    """For each pair, an adversary with no bound that is trained to the end on this batch: [P, C, d + 1]."""
-    shares = torch.cat([side, -side]).repeat_interleave(y.shape[1], 1) / y.shape[1]  # both directions
-    rows = with_ones(z).expand(len(shares), -1, -1)
-    labels = y.flatten().expand(len(shares), -1)
-    found = probe_training.train(rows, labels, shares, classes=2)
-    gaps = -(probe.mistakes(found, rows, labels) * shares).sum(2).view(4, -1)  # [2 probes × 2 directions, P]
-    candidates = found.view(4, len(side), *found.shape[2:])
-    return candidates[gaps.argmax(0), torch.arange(len(side))]

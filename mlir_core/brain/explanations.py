@@ -14,20 +14,20 @@ from mlir_core.lazy import torch
 from mlir_core.results import Spec
 from mlir_core.store import Entry
 
-VERSION = 1
+VERSION = 2
 STRONGEST = 50  # edges of each site that are kept in order
-RIDGE_PENALTY = 1000
+RIDGE_PENALTIES = np.logspace(-1, 5, 7)
 
 
 def ridge(data: Domains, train: np.ndarray, test: np.ndarray) -> dict[str, float]:
-    """Accuracy and AUC of ridge regression on the Pearson correlations."""
-    from sklearn.linear_model import RidgeClassifier
+    """Accuracy and AUC of ridge regression on the Pearson correlations. The training rows choose its penalty."""
+    from sklearn.linear_model import RidgeClassifierCV
 
     from mlir_core.training.evaluation import auc
 
     first, second = np.triu_indices(data.features.shape[1], 1)
     x = data.features[:, first, second]
-    scores = RidgeClassifier(RIDGE_PENALTY).fit(x[train], data.labels[train]).decision_function(x[test])
+    scores = RidgeClassifierCV(RIDGE_PENALTIES).fit(x[train], data.labels[train]).decision_function(x[test])
     return {"accuracy": float(((scores > 0) == data.labels[test]).mean()), "auc": auc(scores, data.labels[test])}
 
 

@@ -19,8 +19,10 @@ from mlir_core.data.names import shortened
 from mlir_core.experiments import analyses, grid, lookup, planning, records, running
 from mlir_core.experiments.analyses import Analysis
 from mlir_core.experiments.exports import markdown_text
-from mlir_core.results import Run
-from mlir_core.teaching.glossary import GLOSSARY
+from mlir_core.plots.style import visible
+from mlir_core.results import Measure, Run
+from mlir_core.teaching.glossary import GLOSSARY, listed
+from mlir_core.teaching.readings import MEASURES
 
 EACH = "*"
 
@@ -35,6 +37,7 @@ class Choices:
     alpha: float
     gamma: float
     hide: bool
+    bounded: bool  # which measure of discrepancy is shown
 
     def options(self, **changes: Any) -> dict[str, Any]:
         """As `mlir.sweep` takes them."""
@@ -62,6 +65,12 @@ class Choices:
                 work.tasks(part.origin or self.origin, part.card, part.specs) if len(finished) < len(part.plan) else []
             )
         return runs, todo
+
+    @property
+    def metrics(self) -> list[str]:
+        """Those that may be shown, with the target's accuracy first."""
+        measure = Measure.of(self.bounded)
+        return visible(["target_accuracy", "source_accuracy", measure.source, measure.target], self.hide)
 
     @property
     def unlabelled(self) -> bool:
@@ -105,6 +114,13 @@ def hide_switch() -> bool:
         "hide",
         help="Hides all that is measured on the target, so that you can choose a setting without peeking.",
     )
+
+
+def measure_switch() -> bool:
+    """Whether the discrepancy shown is the bounded one."""
+    about = listed({term: GLOSSARY[term] for term in ("bounded discrepancy", "any-linear discrepancy")})
+    options: dict[str, Any] = {"format_func": MEASURES.get, "help": about}
+    return url.choice(st.radio, "Discrepancy of", "classifiers", list(MEASURES), "bounded", **options) == "bounded"
 
 
 def _targets(card: Card, place: Any) -> list[str]:
@@ -159,11 +175,12 @@ def sidebar() -> Choices:
             alpha = url.stepped("α", "alpha", planning.FACTORS, 1.0, help=GLOSSARY["α"])
         with right:
             gamma = url.stepped("γ", "gamma", planning.FACTORS, 1.0, help=GLOSSARY["γ"])
+        bounded = measure_switch()
         hide = hide_switch()
     require(chosen)
     data_remarks(origin, card, hide)
     work.expect(origin, (spec for _, spec in planning.sweep(card, target=targets[-1], method="erm", seeds=seeds)))
-    return Choices(origin, card, targets, seeds, chosen, alpha, gamma, hide)
+    return Choices(origin, card, targets, seeds, chosen, alpha, gamma, hide, bounded)
 
 
 def fine_tuned(c: Choices) -> tuple[Choices, planning.Plan]:
@@ -193,7 +210,7 @@ def fine_tuned(c: Choices) -> tuple[Choices, planning.Plan]:
     return replace(c, origin=origin, card=card), recipes.get(name, [])
 
 
-def finished(c: Choices, plan: planning.Plan, probe: Analysis = analyses.PROBE) -> list[Run]:
+def finished(c: Choices, plan: planning.Plan, probe: Analysis | None = analyses.PROBE) -> list[Run]:
     variant = "fine-tuned" if c.origin.finetune else ""
     return [replace(run, variant=variant) for run in running.collect(c.card, plan, probe).runs]
 

@@ -4,6 +4,8 @@ An *analysis* is a module with a VERSION and `compute(jobs, device, **options)`,
 It is keyed apart from training, so improving one retrains nothing.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 from importlib import import_module
 from types import ModuleType
@@ -28,6 +30,11 @@ class Analysis:
     @property
     def kind(self) -> str:
         return self.module.rpartition(".")[2]
+
+    @property
+    def parts(self) -> list[Analysis]:
+        """What it stores, each under its own key. So a run can gain one measure of the probe and keep the other."""
+        return [self, Analysis(self.module, self.options | {"bounded": True})] if self.kind == "probe" else [self]
 
     def address(self, spec: Spec) -> tuple[str, str]:
         """Its kind and key in the store."""

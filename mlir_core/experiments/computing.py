@@ -36,8 +36,8 @@ def ensure(
         (trained if lookup.is_whole(spec) else untrained).append((data, spec))
 
     def analyse(batch: list[Job]) -> None:
-        if analysis:
-            _analyse([job for job in batch if not lookup.find(asked_for[job[1].key], analysis)], analysis, here)
+        for part in analysis.parts if analysis else []:
+            _analyse([job for job in batch if not lookup.find_part(asked_for[job[1].key], part)], part, here)
 
     with progress.bar("Training", len(wanted), "run") as advance:
         for batch in grouping.in_batches(trained, here):

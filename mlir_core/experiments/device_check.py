@@ -95,4 +95,7 @@ def _probe_difference(data: Domains, device: torch.device) -> float:
     spec = planning.spec(data.card, "erm", [0], 0, SHORT)
     run = runs.train([(data, spec)], device.type)["embeddings", spec.key]
     count = len(data.card.domain_names)
-    return float(np.abs(probe.matrices([run], count, device=device) - probe.matrices([run], count)).mean())
+    measure = partial(probe.matrices, [run], count)
+    return max(
+        np.abs(measure(device=device, bounded=bounded) - measure(bounded=bounded)).mean() for bounded in (False, True)
+    )

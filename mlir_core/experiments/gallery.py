@@ -36,8 +36,9 @@ class Pack:
         specs = list(specs)
         for analysis in analyses or [None]:
             computing.ensure([(data, spec) for spec in specs], analysis, self.device)
+        parts = [part for analysis in analyses for part in analysis.parts]
         for spec in specs:
-            addresses = [one.address(spec.repeat if lookup.repeated([spec], one) else spec) for one in analyses]
+            addresses = [part.address(spec.repeat if lookup.is_of_repeat(spec, part) else spec) for part in parts]
             for address in [("runs", spec.key), *addresses]:
                 self.entries[address] = store.require(*address).to_bytes()
 

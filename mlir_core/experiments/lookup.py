@@ -13,13 +13,25 @@ import numpy as np
 from mlir_core import methods, store
 from mlir_core.data.domains import Card
 from mlir_core.experiments.analyses import PROBE, Analysis
-from mlir_core.results import BESIDE, Run, Spec
+from mlir_core.results import ANY_LINEAR, BESIDE, BOUNDED, Run, Spec
 from mlir_core.store import Entry
 
 
 def find(spec: Spec, analysis: Analysis | None = None) -> Entry | None:
-    """A run's record, or an analysis of it or else of its repeat."""
-    return _of_run(spec, analysis) or (_of_repeat(spec, analysis) if analysis else None)
+    """A run's record, or else an analysis of it with the arrays of all its parts."""
+    if analysis is None:
+        return _of_run(spec, None)
+    whole = Entry()
+    for part in analysis.parts:
+        if (entry := find_part(spec, part)) is None:
+            return None
+        whole.meta |= entry.meta
+        whole.arrays |= entry.arrays
+    return whole
+
+
+def find_part(spec: Spec, part: Analysis) -> Entry | None:
+    return _of_run(spec, part) or _of_repeat(spec, part)
 
 
 def _of_run(spec: Spec, analysis: Analysis | None) -> Entry | None:
@@ -36,7 +48,12 @@ def _of_repeat(spec: Spec, analysis: Analysis) -> Entry | None:
 
 def repeated(specs: Iterable[Spec], *analyses: Analysis) -> list[Spec]:
     """The runs for which `find` gives one of these analyses of their repeat."""
-    return [spec for spec in specs if any(not _of_run(spec, one) and _of_repeat(spec, one) for one in analyses)]
+    parts = [part for analysis in analyses for part in analysis.parts]
+    return [spec for spec in specs if any(is_of_repeat(spec, part) for part in parts)]
+
+
+def is_of_repeat(spec: Spec, part: Analysis) -> bool:
+    return bool(_of_repeat(spec, part) and not _of_run(spec, part))
 
 
 def repeat_note(specs: Iterable[Spec], *analyses: Analysis) -> str:
@@ -57,9 +74,7 @@ def run(card: Card, target: int, spec: Spec, probe: Analysis | None = PROBE) -> 
     """The run, if it and the probe asked for are finished."""
     if (record := find(spec)) is None:
         return None
-    original = probe and _of_run(spec, probe)
-    measured = original or (probe and _of_repeat(spec, probe))
-    if probe and measured is None:
+    if (measured := find(spec, probe) if probe else Entry()) is None:
         return None
     return Run(
         spec,
@@ -71,12 +86,13 @@ def run(card: Card, target: int, spec: Spec, probe: Analysis | None = PROBE) -> 
         record["accuracy"],
         np.array(record.meta["sizes"]),
         record["auc"],
-        measured["discrepancy"] if measured else None,
+        measured.arrays.get(ANY_LINEAR.quantity),
         methods.get(spec.method).meta_test_start(spec.settings),
         precomputed=not store.holds("runs", spec.key),
-        probed_repeat=measured is not original,
+        probed_repeat=bool(probe and repeated([spec], probe)),
         shape={name: value for name, value in card.shape.items() if name != "seed"},
         beside=_beside(card, target, spec, record) if card.lopsided else {},
+        bounded_discrepancy=measured.arrays.get(BOUNDED.quantity),
     )
 
 

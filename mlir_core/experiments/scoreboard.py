@@ -17,7 +17,7 @@ from mlir_core.experiments.summary import Benchmark
 from mlir_core.lazy import pd
 from mlir_core.results import Spec
 
-VERSION = 2  # raise it when the rules, or the table that they make, change
+VERSION = 3  # raise it when the rules, or the table that they make, change
 
 
 def _address(card: Card, method: str, options: dict[str, Any]) -> tuple[str, str]:

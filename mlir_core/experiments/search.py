@@ -19,7 +19,7 @@ from mlir_core.experiments import arguments, lookup, planning
 from mlir_core.experiments.summary import Benchmark
 from mlir_core.lazy import pd
 from mlir_core.methods.presets import preset as named_preset
-from mlir_core.results import Run, Spec
+from mlir_core.results import METRICS, Run, Spec
 
 
 def drawn(card: Card, method: str, trial: int, draw: int, preset: str = "recipe", **fixed: Any) -> dict[str, Any]:
@@ -111,10 +111,7 @@ class Search:
             if choice:
                 draw, k, run = choice
                 run = lookup.run(self.card, target, run.spec) or run
-                row |= {
-                    name: run.curves[name][k]
-                    for name in ("source_accuracy", "source_discrepancy", "target_discrepancy")
-                }
+                row |= {name: run.curves[name][k] for name in METRICS}
                 row |= {"target_accuracy": float(run.accuracy[k, target, 0]), "draw": draw, "step": run.steps[k]}
                 row |= {"settings": json.dumps(run.spec.settings), "precomputed": run.precomputed}
                 chosen.append(run.spec)
@@ -122,5 +119,5 @@ class Search:
         return Benchmark(pd.DataFrame(rows, columns=COLUMNS), self.rule, chosen)
 
 
-COLUMNS = ["dataset", "target", "method", "selection", "trial", "status", "source_accuracy", "target_accuracy"]
-COLUMNS += ["source_discrepancy", "target_discrepancy", "draw", "step", "settings", "precomputed"]
+COLUMNS = ["dataset", "target", "method", "selection", "trial", "status"]
+COLUMNS += [*METRICS, "draw", "step", "settings", "precomputed"]

@@ -109,7 +109,7 @@ def of_probe(card: Card, spec: Spec) -> float:
     contests = len(card.domain_names) ** 2 * len(checkpoints(spec.settings))
     rows = KEPT if card.shape else min(KEPT, max(map(sum, card.counts)))
     classes = len(card.class_names)
-    return 0.02 + (4e-8 if classes == 2 else 9e-8) * contests * rows * (classes + spec.settings["width"])
+    return 0.02 + (5e-8 if classes == 2 else 12e-8) * contests * rows * (classes + spec.settings["width"])
 
 
 def of_analysis(card: Card, spec: Spec, analysis: Analysis | None) -> float:

@@ -20,6 +20,11 @@ class AdversarialSettings(Common):
     bound: float = setting(1.0, "The ball's radius, as a multiple of the usual one.", least=1e-6)
 
 
+def usual_radius(width: int) -> float:
+    """Of the ball that holds an adversary's weights and bias, for an embedding with this many outputs."""
+    return min(1.0, 4 / width**0.5)
+
+
 class Adversaries:
     """With P pairs, the weights are [R, P, C, d + 1]; the last column is the bias."""
 
@@ -36,7 +41,7 @@ class Adversaries:
         shape = (len(pairs), method.model.classes, width + 1)
         self.adam = method.learner("adversaries", lambda rng: {"weights": 0.01 * torch.randn(shape, generator=rng)})
         self.weights = self.adam.params["weights"].requires_grad_(False)  # constants, to the embedding
-        self.radius = min(1.0, 4 / width**0.5)
+        self.radius = usual_radius(width)
         self.limit = per_run(self.radius * self.settings.bound, self.weights)
 
     def involving(self, source: Tensor) -> Tensor:

@@ -12,15 +12,15 @@ from mlir_core import methods
 from mlir_core.analysis.statistics import cell_name, interval
 from mlir_core.lazy import pd
 from mlir_core.plots import style
-from mlir_core.results import Results, Run, known_mean
+from mlir_core.results import Measure, Results, Run, known_mean
 
 DASHES = ["solid", "dash", "dot", "dashdot"]
-ORDER = ["source_discrepancy", "target_discrepancy", "source_accuracy", "target_accuracy"]
 
 
-def curves(results: Results, hide_target: bool = False, height: int = 470) -> go.Figure:
+def curves(results: Results, hide_target: bool = False, height: int = 470, bounded: bool = True) -> go.Figure:
     """Each method's mean over seeds, with its 95% interval. Several targets are averaged within a seed first."""
-    metrics = style.visible(ORDER, hide_target)
+    measure = Measure.of(bounded)
+    metrics = style.visible([measure.source, measure.target, "source_accuracy", "target_accuracy"], hide_target)
     series = _series(results)
     end = max((run.steps[-1] for run in results.runs), default=0) or 1
     figure = style.panels([style.TITLES[m] for m in metrics], 2, height, vertical_spacing=0.17, horizontal_spacing=0.07)
@@ -28,7 +28,7 @@ def curves(results: Results, hide_target: bool = False, height: int = 470) -> go
         traces = [trace for name, line, runs in series for trace in _curve(name, line, runs, metric, end, place == 0)]
         probed = [runs for _, _, runs in series if not methods.is_reference(runs[0].spec.method)]
         if "discrepancy" in metric and probed:
-            traces.append(_noise_floor(probed[0], legend=place == 0))
+            traces.append(_noise_floor(probed[0], measure, legend=place == 0))
         where = style.cell(place, 2)
         figure.add_traces(traces, where["row"], where["col"])
         figure.update_yaxes(**where, **({"tickformat": ".1~%"} if "accuracy" in metric else {"rangemode": "tozero"}))
@@ -66,12 +66,12 @@ def _curve(name: str, line: dict[str, Any], runs: list[Run], metric: str, end: i
     by_seed = values.groupby(np.array([run.spec.seed for run in runs])).mean()
     mean, margin = np.transpose([interval(step) for step in by_seed.to_numpy().T])
     if methods.is_reference(runs[0].spec.method):
-        return style.band(np.array([0, end]), mean.repeat(2), np.zeros(2), name, line, legend)
-    return style.band(runs[0].steps, mean, margin, name, line, legend)
+        return style.band(np.array([0, end]), mean.repeat(2), np.zeros(2), metric, name, line, legend)
+    return style.band(runs[0].steps, mean, margin, metric, name, line, legend)
 
 
-def _noise_floor(runs: list[Run], legend: bool) -> go.Scatter:
-    floor = known_mean(np.transpose([run.curves["noise_floor"] for run in runs]))
+def _noise_floor(runs: list[Run], measure: Measure, legend: bool) -> go.Scatter:
+    floor = known_mean(np.transpose([run.curves[measure.floor] for run in runs]))
     look = dict(mode="lines", line={"color": style.GREY, "dash": "dot"}, showlegend=legend, legendgroup="floor")
     return go.Scatter(x=runs[0].steps, y=floor.round(4), name="Noise floor", **look)
 

@@ -1,4 +1,4 @@
-"""Domains as points in a space whose distance is the discrepancy (Fig. 2), and the bounds."""
+"""The discrepancy between each pair of domains, and the bounds."""
 
 from __future__ import annotations
 
@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from mlir_core.analysis.geometry import domain_map
 from mlir_core.lazy import pd
 from mlir_core.plots import style
-from mlir_core.results import Run
+from mlir_core.results import Measure, Run
 
+MOST_NAMED_PAIRS = 10
+FLOOR_LINE = {"color": style.GREY, "dash": "dot"}
+MATRIX_LOOK = dict(colorscale=style.HEAT, textfont={"color": style.INK}, showscale=False, xgap=1, ygap=1, hoverinfo="z")
 TERMS = {
     "Target error": style.GREY,
     "Intrinsic discrepancy": "#7766DD",
@@ -24,84 +26,56 @@ TERMS = {
 }
 
 
-def _hull(points: np.ndarray) -> np.ndarray:
-    """The convex hull's corners in order: the points that lie furthest in some direction."""
-    angles = np.linspace(0, 2 * np.pi, 360)
-    return points[list(dict.fromkeys((points @ [np.cos(angles), np.sin(angles)]).argmax(0)))]
-
-
 def _sign(domain: int, is_target: bool) -> str:
     """A domain's marker, as text."""
     return f"<span style='color:{style.domain_colour(domain, is_target)}'>{'★' if is_target else '●'}</span>"
 
 
-def domains_over_time(runs: Sequence[Run], hide_target: bool = False) -> go.Figure:
-    """For each run, its map of the domains above its matrix. The slider follows the first run's steps."""
-    figure = style.panels(
-        [*map(style.title, runs), *[""] * len(runs)],
-        len(runs),
-        560,
-        narrowest=170,
-        row_heights=[0.58, 0.42],
-        vertical_spacing=0.03,
-        horizontal_spacing=0.03,
-        shared_yaxes=True,
-    )
+def domains_over_time(runs: Sequence[Run], hide_target: bool = False, bounded: bool = True) -> go.Figure:
+    """For each run, a bar for each pair of domains, above its matrix. The slider follows the first run's steps."""
+    measure = Measure.of(bounded)
+    titles = [*map(style.title, runs), *[""] * len(runs)]
+    spacing = dict(row_heights=[0.55, 0.45], vertical_spacing=0.09, horizontal_spacing=0.03, shared_yaxes=True)
+    figure = style.panels(titles, len(runs), 560, narrowest=170, **spacing)
+    target = runs[0].target
+    shown = runs[0].spec.sources + ([] if hide_target else [target])
+    matrices = [run.matrices(measure)[:, shown][:, :, shown].round(3) for run in runs]
+    highest = np.nanmax([1, *np.concatenate(matrices).flat])
+    later, earlier = np.tril_indices(len(shown), -1)  # the target's pairs come last
+    signs = [_sign(domain, domain == target) for domain in shown]
+    names = [style.label(runs[0].domains[domain], 14) for domain in shown]
+
     steps = runs[0].steps.tolist()
     frames: list[dict[int, dict[str, Any]]] = [{} for _ in steps]
-    reach = 0.05
-    for col, run in enumerate(runs, 1):
-        assert run.discrepancy is not None
-        shown = run.spec.sources + ([] if hide_target else [run.target])
-        matrices = run.discrepancy[:, shown][:, :, shown]
-        names = [style.label(run.domains[k], 14) for k in shown]
-        places = domain_map(matrices)
+    for col, (run, own) in enumerate(zip(runs, matrices), 1):
+        bars = go.Bar(
+            marker_color=[style.TARGET if shown[k] == target else style.SOURCES for k in later],
+            hovertext=[f"{names[a]} and {names[b]}" for a, b in zip(earlier, later)],
+            hoverinfo="text+y",
+        )
+        floor = go.Scatter(x=[-0.5, len(later) - 0.5], mode="lines", line=FLOOR_LINE, hoverinfo="y")
+        numbered = len(shown) < 9 and len(shown) * len(runs) <= 30
+        matrix = go.Heatmap(zmin=0, zmax=highest, texttemplate="%{z:.2f}" if numbered else "", **MATRIX_LOOK)
         first = len(figure.data)
-        reach = max(reach, np.abs(places).max())
-        marker: dict[str, Any] = {
-            "color": [style.domain_colour(k, k == run.target) for k in shown],
-            "size": 17,
-            "opacity": 0.85,
-            "symbol": ["star" if k == run.target else "circle" for k in shown],
-        }
-        hull = go.Scatter(
-            mode="none",
-            fill="toself",
-            fillcolor=style.faint(style.method_line(run.spec.method)["color"], 0.35),
-            hoverinfo="skip",
-        )
-        spots = go.Scatter(mode="markers", text=names, marker=marker, hoverinfo="text", cliponaxis=False)
-        matrix = go.Heatmap(
-            zmin=0,
-            zmax=1,
-            colorscale=style.HEAT,
-            textfont={"color": style.INK},
-            showscale=False,
-            xgap=1,
-            ygap=1,
-            hoverinfo="z",
-            texttemplate="%{z:.2f}" if len(shown) < 9 and len(shown) * len(runs) <= 30 else "",
-        )
-        figure.add_traces([hull, spots, matrix], [1, 1, 2], col)
+        figure.add_traces([bars, floor, matrix], [1, 1, 2], col)
         for frame, step in zip(frames, steps):
             k = np.abs(run.steps / run.steps[-1] - step / steps[-1]).argmin()
-            outline = _hull(places[k, : len(run.spec.sources)])
-            frame[first], frame[first + 1] = (
-                {"x": xy[:, 0].round(3), "y": xy[:, 1].round(3)} for xy in (outline, places[k])
-            )
-            frame[first + 2] = {"z": matrices[k].round(3)}
-        ticks = dict(tickvals=list(range(len(shown))), showgrid=False, zeroline=False, row=2, col=col)
-        signs = [_sign(k, k == run.target) for k in shown]
-        figure.update_xaxes(**ticks, ticktext=signs, tickangle=0, tickfont={"size": 18})
-        labels = [f"{name} {sign}" for name, sign in zip(names, signs)]
-        figure.update_yaxes(**ticks, ticktext=labels, autorange="reversed", automargin=True, tickfont={"size": 14})
-        figure.update_xaxes(scaleanchor=f"y{col if col > 1 else ''}", row=1, col=col)
-    style.bare(figure, row=1)
-    span = [-1.2 * reach, 1.2 * reach]
-    figure.update_xaxes(range=span, row=1).update_yaxes(range=span, row=1).update_traces(showlegend=False)
-    # Domains can lie on top of each other, and their names would too. So the legend and the matrix name them.
-    for k, name, colour, symbol in zip(shown, names, marker["color"], marker["symbol"]):
-        figure.add_trace(style.key(name + " (target)" * (k == run.target), color=colour, symbol=symbol, size=14))
+            frame[first] = {"y": own[k, later, earlier]}
+            frame[first + 1] = {"y": [round(run.curves[measure.floor][k], 3)] * 2}
+            frame[first + 2] = {"z": own[k]}
+
+    pairs = [signs[a] + signs[b] for a, b in zip(earlier, later)] if len(later) <= MOST_NAMED_PAIRS else []
+    figure.update_xaxes(tickvals=list(range(len(pairs))), ticktext=pairs, tickangle=0, zeroline=False, row=1)
+    figure.update_yaxes(range=[0, 1.03 * highest], row=1)
+    figure.update_yaxes(title=f"Discrepancy ({'bounded' if bounded else 'any linear'})", row=1, col=1)
+    ticks = dict(tickvals=list(range(len(shown))), showgrid=False, zeroline=False, row=2)
+    figure.update_xaxes(**ticks, ticktext=signs, tickangle=0, tickfont={"size": 18})
+    labels = [f"{name} {sign}" for name, sign in zip(names, signs)]
+    figure.update_yaxes(**ticks, ticktext=labels, autorange="reversed", automargin=True, tickfont={"size": 14})
+    figure.update_traces(showlegend=False).add_trace(style.key("Two sources", color=style.SOURCES, symbol="square"))
+    if not hide_target:
+        figure.add_trace(style.key("A source and the target ★", color=style.TARGET, symbol="square"))
+    figure.add_scatter(x=[None], y=[None], mode="lines", line=FLOOR_LINE, name="Noise floor")
     figure.update_layout(legend={"itemclick": False, "itemdoubleclick": False, "y": 1.07})
     return style.animate(figure, steps, frames, 450)
 

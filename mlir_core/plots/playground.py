@@ -12,7 +12,7 @@ from mlir_core import methods
 from mlir_core.analysis import frames as film_frames
 from mlir_core.data.domains import Domains
 from mlir_core.plots import style
-from mlir_core.results import Run
+from mlir_core.results import Measure, Run
 from mlir_core.store import Entry
 
 SHADE = [
@@ -50,7 +50,7 @@ def ending(run: Run, reveal: bool, asked: str = "") -> str:
     """How a run ends: on the quantity that was asked about, or else on the accuracy that may be shown."""
     if run.diverged:
         return "diverged"
-    if asked == "source_discrepancy":
+    if "discrepancy" in asked:
         return f"discrepancy ends at {run.curves[asked][-1]:.2f}"
     on_target = reveal and asked != "source_accuracy"
     metric, where = ("target_accuracy", "target") if on_target else ("source_accuracy", "sources")
@@ -65,6 +65,7 @@ def film(
     columns: int = 0,
     asked: str = "",
     labels: Sequence[str] = (),
+    bounded: bool = True,
 ) -> go.Figure:
     """A column for each run, with its `frames` entry. It opens on the last step. `columns` leaves room for more.
 
@@ -72,8 +73,9 @@ def film(
     """
     columns = max(columns, len(runs))
     target = runs[0].target
-    quantity = "accuracy" if asked == "source_accuracy" else "discrepancy"
+    quantity = "accuracy" if asked == "source_accuracy" else Measure.of(bounded).quantity
     metrics = style.visible([f"source_{quantity}", f"target_{quantity}"], not reveal)
+    highest = np.nanmax([1, *(value for run in runs for metric in metrics for value in run.curves[metric])])
     titles = []
     for run, label in zip(runs, labels or map(style.title, runs)):
         colour = style.method_line(run.spec.method)["color"]
@@ -87,7 +89,7 @@ def film(
     for col, (run, entry) in enumerate(zip(runs, entries), 1):
         shown = np.flatnonzero(reveal | (data.domains[entry["rows"]] != target))
         first = len(figure.data)
-        traces = _column(data, run, entry, shown, metrics)
+        traces = _column(data, run, entry, shown, metrics, highest)
         figure.add_traces(traces, [1, 1, 2] + [3] * (len(traces) - 3), col)
         for k, frame in enumerate(frames):
             own = min(k, len(entry["points"]) - 1)  # a reference has one frame
@@ -100,12 +102,12 @@ def film(
             shade = dict(fillcolor=style.faint(style.GREY, 0.12), line={"width": 0}, label=note)
             figure.add_vrect(run.meta_test, steps[-1], row=3, col=col, **shade)
     figure.add_traces(keys(data, [k for k in range(len(data.card.domain_names)) if reveal or k != target], target))
-    _label_axes(figure, data, steps[-1], quantity)
+    _label_axes(figure, data, steps[-1], quantity, highest)
     legend = {"itemclick": False, "itemdoubleclick": False, "y": 1.11}
     return style.animate(figure.update_layout(margin={"r": 20, "t": 76}, legend=legend), steps, frames, 110)
 
 
-def _column(data: Domains, run: Run, entry: Entry, shown: np.ndarray, metrics: list[str]) -> list[Any]:
+def _column(data: Domains, run: Run, entry: Entry, shown: np.ndarray, metrics: list[str], highest: float) -> list[Any]:
     """One run's regions, rows, embedding, cursor and curves."""
     rows = entry["rows"][shown]
     colours = [style.domain_colour(domain, domain == run.target) for domain in data.domains[rows]]
@@ -114,7 +116,7 @@ def _column(data: Domains, run: Run, entry: Entry, shown: np.ndarray, metrics: l
         regions(data),
         cloud(data.features[rows], data.labels[rows], colours),
         cloud(entry["points"][-1].T[shown], data.labels[rows], colours, 5),
-        go.Scatter(y=[0, 1], line={"color": style.GREY, "width": 2}, hoverinfo="skip", **plain),
+        go.Scatter(y=[0, highest], line={"color": style.GREY, "width": 2}, hoverinfo="skip", **plain),
     ]
     for metric, dash in zip(metrics, ["solid", "dot"]):
         line = style.method_line(run.spec.method) | {"dash": dash}
@@ -123,7 +125,7 @@ def _column(data: Domains, run: Run, entry: Entry, shown: np.ndarray, metrics: l
     return traces
 
 
-def _label_axes(figure: go.Figure, data: Domains, last_step: int, quantity: str) -> None:
+def _label_axes(figure: go.Figure, data: Domains, last_step: int, quantity: str, highest: float) -> None:
     x, y = film_frames.axes(data)
     style.bare(figure, row=1)
     style.bare(figure, row=2)
@@ -132,9 +134,9 @@ def _label_axes(figure: go.Figure, data: Domains, last_step: int, quantity: str)
     along = {"text": "Training step", "standoff": 2, "font": {"size": 13}}
     ticks = dict(tickvals=list(range(0, last_step, 100)), tickfont={"size": 11}, ticklabeloverflow="allow")
     figure.update_xaxes(range=[0, last_step], title=along, row=3, **ticks)
-    figure.update_yaxes(range=[0, 1.03], tickvals=[0, 0.5, 1], showticklabels=False, row=3)
+    figure.update_yaxes(range=[0, 1.03 * highest], nticks=4, showticklabels=False, row=3)
     figure.update_yaxes(showticklabels=True, row=3, col=1)
-    for row, name in enumerate(["Decisions", "Embedding", quantity.title()], 1):
+    for row, name in enumerate(["Decisions", "Embedding", quantity.split("_")[-1].title()], 1):
         figure.update_yaxes(title={"text": name, "standoff": 4, "font": {"size": 13}}, row=row, col=1)
     fixed = dict(fixedrange=True, automargin=False)  # an axis that moves a margin has the browser draw it all twice
     figure.update_xaxes(**fixed).update_yaxes(**fixed)

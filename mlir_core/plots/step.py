@@ -54,16 +54,25 @@ def roles(data: Domains, entry: Entry) -> go.Figure:
 
 
 def adversary(data: Domains, entry: Entry, pair: int) -> go.Figure:
-    """One adversary's decision regions, over each of its two domains."""
-    kinds = {"adversaries": "As it is now", "unleashed": "Left to run"}
-    panels = [(kind, source) for kind in kinds for source in entry.meta["pairs"][pair]]
-    names = data.card.domain_names
-    accuracy = entry.meta["accuracy"]
-    titles = [f"{kinds[kind]}: {accuracy[kind][pair][k]:.0%} right on {names[k]}" for kind, k in panels]
-    figure = style.panels(titles, 4, 340, 140, horizontal_spacing=0.015)
-    for col, (kind, source) in enumerate(panels, 1):
-        figure.add_traces([playground.regions(data, entry[kind][pair]), _cloud(entry, "x", [source])], 1, col)
-    return _finish(figure, data, 4)
+    """One adversary's decisions over each of its two domains, and its losses there, whose means differ by the gap."""
+    sources = entry.meta["pairs"][pair]
+    means = [entry.meta["losses"][pair][source] for source in sources]
+    names = [data.card.domain_names[source] for source in sources]
+    titles = [f"On {name}: mean loss {mean:.4f}" for name, mean in zip(names, means)]
+    figure = style.panels([*titles, f"The gap between the means: {abs(means[0] - means[1]):.4f}"], 3, 340, 200)
+    for place, (source, mean) in enumerate(zip(sources, means)):
+        decisions = playground.regions(data, entry["adversaries"][pair])
+        figure.add_traces([decisions, _cloud(entry, "x", [source])], 1, place + 1)
+        own = entry["source"] == source
+        colour = style.domain_colour(source)
+        xy = np.c_[place + np.linspace(-0.3, 0.3, own.sum()), entry["losses"][own, pair]]
+        line = go.Scatter(
+            x=[place - 0.45, place + 0.45], y=[mean, mean], mode="lines", line={"color": colour, "width": 4}
+        )
+        losses = playground.cloud(xy, entry["labels"][own], [colour] * own.sum())
+        figure.add_traces([losses, line.update(showlegend=False, hoverinfo="y")], 1, 3)
+    figure = _finish(figure, data, 2)
+    return figure.update_yaxes(showticklabels=True, title={"text": "The adversary's loss", "standoff": 2}, col=3)
 
 
 def movement(data: Domains, entry: Entry, start: str, end: str, plane: str = "regions") -> go.Figure:

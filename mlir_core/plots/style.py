@@ -13,7 +13,7 @@ from plotly.subplots import make_subplots
 
 from mlir_core import methods
 from mlir_core.data.names import shortened
-from mlir_core.results import Run, Spec
+from mlir_core.results import BOUNDED, Run, Spec
 
 GREY = "#8C8C8C"  # the target, and guides; it shows on light and on dark
 METHOD_COLOURS = ["#E69F00", "#2E86D0", "#CC5FA0", "#009E73", "#D55E00", "#56B4E9", "#999933", "#8877DD"]
@@ -33,8 +33,10 @@ REFERENCE_LINES = {
 TITLES = {
     "source_accuracy": "Source accuracy",
     "target_accuracy": "Target accuracy",
-    "source_discrepancy": "Source–source discrepancy",
-    "target_discrepancy": "Target–source discrepancy",
+    "source_discrepancy": "Source–source discrepancy (any linear)",
+    "target_discrepancy": "Target–source discrepancy (any linear)",
+    "source_bounded_discrepancy": "Source–source discrepancy (bounded)",
+    "target_bounded_discrepancy": "Target–source discrepancy (bounded)",
 }
 
 
@@ -135,11 +137,12 @@ def key(name: str, **marker: Any) -> go.Scatter:
 
 
 def band(
-    x: Any, mean: np.ndarray, spread: np.ndarray, name: str, line: dict[str, Any], legend: bool
+    x: Any, mean: np.ndarray, spread: np.ndarray, metric: str, name: str, line: dict[str, Any], legend: bool
 ) -> list[go.Scatter]:
-    """A line in a shaded band, which stays between 0 and 1."""
+    """A line in a shaded band, which stays within the values that the metric can take."""
     spread = np.nan_to_num(spread)
-    outline = {"x": np.r_[x, x[::-1]], "y": np.r_[mean + spread, (mean - spread)[::-1]].clip(0, 1).round(4)}
+    highest = None if metric in BOUNDED else 1
+    outline = {"x": np.r_[x, x[::-1]], "y": np.r_[mean + spread, (mean - spread)[::-1]].clip(0, highest).round(4)}
     shade = dict(fill="toself", fillcolor=faint(line["color"]), mode="none", hoverinfo="skip", showlegend=False)
     centre = go.Scatter(x=x, y=mean.round(4), mode="lines", name=name, line=line, legendgroup=name, showlegend=legend)
     return [go.Scatter(**outline, **shade, legendgroup=name), centre]

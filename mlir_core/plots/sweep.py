@@ -12,7 +12,7 @@ from mlir_core import methods
 from mlir_core.analysis.statistics import best_cells, cell_name
 from mlir_core.plots import cells, style
 from mlir_core.plots.cells import Cell, Grid
-from mlir_core.results import METRICS, Results
+from mlir_core.results import Results, shown_metrics
 
 GAP = 64  # pixels between two heatmaps
 
@@ -25,12 +25,13 @@ def heatmaps(
     grid: tuple[list[Any], list[Any]] | None = None,
     mark_best: bool = True,
     axes: Sequence[str] | None = None,
+    bounded: bool = True,
 ) -> go.Figure:
     """Means over seeds. Each cell carries its values as custom data. `grid` keeps room for cells not yet finished."""
     layout = Grid.of(results, axes, grid)
     table, held = layout.table(results)
     table = table[table["method"] == method]
-    metrics = style.visible(METRICS, hide_target)
+    metrics = style.visible(shown_metrics(bounded), hide_target)
     titles = [style.TITLES[metric] + " (%)" * ("accuracy" in metric) + style.safe(held) for metric in metrics]
     columns = 2 if len(layout.values[0]) <= 8 else 1  # so that a cell has room for its number
     rows = len(metrics) // columns
@@ -59,7 +60,11 @@ def heatmaps(
 
 
 def cuts(
-    results: Results, at: Cell = (1.0, 1.0), hide_target: bool = False, axes: Sequence[str] | None = None
+    results: Results,
+    at: Cell = (1.0, 1.0),
+    hide_target: bool = False,
+    axes: Sequence[str] | None = None,
+    bounded: bool = True,
 ) -> go.Figure:
     """Each metric along one axis, with the other held as in `at`, or else at its first value.
 
@@ -67,7 +72,7 @@ def cuts(
     """
     layout = Grid.of(results, axes)
     table, held = layout.table(results)
-    metrics = style.visible(METRICS, hide_target)
+    metrics = style.visible(shown_metrics(bounded), hide_target)
     titles = [style.TITLES[metric].replace("–source", "") for metric in metrics]
     figure = style.panels(
         titles + [""] * len(metrics), len(metrics), 460, 190, vertical_spacing=0.2, horizontal_spacing=0.06
@@ -84,8 +89,8 @@ def cuts(
             name = methods.get(method).title
             line = style.method_line(method)
             for col, metric in enumerate(metrics, 1):
-                band = style.band(x, mean[metric].to_numpy(), spread[metric].to_numpy(), name, line, row == col == 1)
-                figure.add_traces(band, row, col)
+                values = mean[metric].to_numpy(), spread[metric].to_numpy()
+                figure.add_traces(style.band(x, *values, metric, name, line, row == col == 1), row, col)
         text = f"{cells.label(along)}, at {style.safe(cell_name({other: fixed}) + held.replace(' at', ''))}"
         figure.update_xaxes(**cells.ticks(layout.values[this]), title={"text": text, "standoff": 2}, row=row)
     for col, metric in enumerate(metrics, 1):

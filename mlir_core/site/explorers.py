@@ -15,7 +15,7 @@ from mlir_core.experiments.analyses import Analysis
 from mlir_core.experiments.gallery import SEEDS
 from mlir_core.plots import cells, features, step, style
 from mlir_core.results import Results, Run, Spec
-from mlir_core.site.pages import Control, Part, Site
+from mlir_core.site.pages import MEASURE, Control, Part, Site
 from mlir_core.site.text import formulas, markdown
 from mlir_core.store import Entry
 from mlir_core.teaching import gallery, readings, scenes, walkthrough
@@ -44,18 +44,22 @@ def _runs(data: Domains, plan: planning.Plan) -> list[Run]:
     return running.collect(data.card, plan).runs
 
 
-def _film(data: Domains, runs: list[Run], reveal: bool, asked: str = "", labels: Sequence[str] = ()) -> list[Part]:
+def _film(
+    data: Domains, runs: list[Run], reveal: bool, bounded: bool, asked: str = "", labels: Sequence[str] = ()
+) -> list[Part]:
     specs = [run.spec for run in runs]
-    film = plots.film(data, runs, _entries(data, specs, analyses.FRAMES), reveal, asked=asked, labels=labels)
-    return [film, _reading(readings.film(specs[0].seed, reveal, asked))]
+    film = plots.film(
+        data, runs, _entries(data, specs, analyses.FRAMES), reveal, asked=asked, labels=labels, bounded=bounded
+    )
+    return [film, _reading(readings.film(specs[0].seed, reveal, asked, bounded))]
 
 
-def playground(name: str, shift: str, alpha: str, gamma: str, reveal: str) -> list[Part]:
+def playground(name: str, shift: str, alpha: str, gamma: str, reveal: str, bounded: bool) -> list[Part]:
     scene = Scene(name, float(shift), inner=float(alpha), outer=float(gamma))
     data = loading.open_origin(scene.origin)
     runs = _runs(data, scene.plan(data.card))
-    outcome = readings.outcome(runs, reveal == "1")
-    return [markdown(f"{builtin.about(name, scene.shift, scene.sources)} {outcome}"), *_film(data, runs, reveal == "1")]
+    about = f"{builtin.about(name, scene.shift, scene.sources)} {readings.outcome(runs, reveal == '1')}"
+    return [markdown(about), *_film(data, runs, reveal == "1", bounded)]
 
 
 def one_step(name: str, at: int, number: int) -> list[Part]:
@@ -69,22 +73,23 @@ def one_step(name: str, at: int, number: int) -> list[Part]:
     return [markdown(stage.words), formulas(stage.formulas), picture, reading]
 
 
-def answer(address: str, guess: int) -> list[Part]:
+def answer(address: str, guess: int, bounded: bool) -> list[Part]:
     lesson = BY_ADDRESS[address]
     for _, origin, plan in lesson.plans():
         _runs(loading.open_origin(origin), plan)
     table = lesson.evidence()
+    metrics = lesson.shown_metrics(bounded)
     parts = [
         f"<div class='{'right' if guess == lesson.answer else 'wrong'}'>{markdown(lesson.verdict(guess))}</div>",
-        plots.dots(table, lesson.metrics, by="arm"),
-        _reading(readings.evidence(f"{table['seed'].nunique()} seeds")),
+        plots.dots(table, metrics, by="arm"),
+        _reading(readings.evidence(f"{table['seed'].nunique()} seeds", metrics)),
         markdown(readings.paired(table)),
     ]
     if lesson.scene:
-        asked = lesson.metrics[0]
+        asked = lesson.asked(bounded)
         labels = [arm.label for arm in lesson.arms]
         data = loading.load(lesson.data)
-        parts += _film(data, _runs(data, lesson.film_plan()), asked.startswith("target"), asked, labels)
+        parts += _film(data, _runs(data, lesson.film_plan()), asked.startswith("target"), bounded, asked, labels)
     return parts
 
 
@@ -98,10 +103,10 @@ def _pacs_sweep(target: str) -> Results:
     return running.sweep(_pacs(), target=target, alpha=planning.FACTORS, gamma=planning.FACTORS, seeds=SEEDS)
 
 
-def pacs(target: str, alpha: str, gamma: str) -> list[Part]:
+def pacs(target: str, alpha: str, gamma: str, bounded: bool) -> list[Part]:
     data = _pacs()
     swept = _pacs_sweep(target)
-    heatmaps = plots.heatmaps(swept, selected=(float(alpha), float(gamma)))
+    heatmaps = plots.heatmaps(swept, selected=(float(alpha), float(gamma)), bounded=bounded)
     heatmaps.update_traces(meta={"sets": ["alpha", "gamma"]}, selector=lambda trace: trace.customdata is not None)
     cell = swept.matching({"alpha": float(alpha), "gamma": float(gamma)})
     verdict = statistics.verdict(statistics.paired(cell.table, ["target_accuracy"]), "target_accuracy")
@@ -114,10 +119,10 @@ def pacs(target: str, alpha: str, gamma: str) -> list[Part]:
     look = features.Look("target", ink=style.INK)
     return [
         heatmaps,
-        _reading(f"Bilevel. {readings.heatmaps(COUNT)}"),
+        _reading(f"Bilevel. {readings.heatmaps(COUNT, bounded)}"),
         markdown(f"## Training, at α = {alpha} and γ = {gamma}\n**Target accuracy:** {verdict}"),
-        plots.curves(cell),
-        _reading(readings.curves(COUNT)),
+        plots.curves(cell, bounded=bounded),
+        _reading(readings.curves(COUNT, bounded)),
         markdown("## The target against the sources"),
         plots.pictures(data.card, dict(zip(titles, views)), first[0].target, columns=2, look=look),
         _reading(
@@ -161,6 +166,7 @@ def _write_playground(site: Site) -> None:
         _numbers("inner", "α", scenes.FACTORS, Scene.inner),
         _numbers("outer", "γ", scenes.FACTORS, Scene.outer),
         Control("reveal", "The target", {"0": "Hidden", "1": "Revealed"}, "0", GLOSSARY["target"]),
+        MEASURE,
     ]
     _explorer(site, "index", "Domain generalization", readings.OPENING, controls, playground)
 
@@ -178,7 +184,7 @@ def _write_lessons(site: Site) -> None:
     for address, lesson in BY_ADDRESS.items():
         guess = Control("guess", "Your prediction", {place: lesson.options[place] for place in lesson.order})
         draw = functools.partial(answer, address)
-        _explorer(site, f"lesson-{address}", lesson.title, lesson.question, [guess], draw, "lessons")
+        _explorer(site, f"lesson-{address}", lesson.title, lesson.question, [guess, MEASURE], draw, "lessons")
 
 
 def _write_pacs(site: Site) -> None:
@@ -187,6 +193,7 @@ def _write_pacs(site: Site) -> None:
         Control("target", "Held-out domain", {name: name for name in names}, names[-1], GLOSSARY["target"]),
         _numbers("alpha", "α", planning.FACTORS, 1),
         _numbers("gamma", "γ", planning.FACTORS, 1),
+        MEASURE,
     ]
     text = (
         "Pictures of seven things, in four styles. The methods train on three styles, and are scored on the fourth. "

@@ -7,6 +7,7 @@ import gzip
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -17,6 +18,7 @@ from plotly.io.json import to_json_plotly
 
 from mlir_core import progress
 from mlir_core.plots import narrow, player
+from mlir_core.teaching.readings import MEASURES
 from mlir_core.version import __version__
 
 TEMPLATE = jinja2.Template(Path(__file__).with_name("page.html").read_text(encoding="utf-8"), autoescape=True)
@@ -48,6 +50,9 @@ class Control:
     help: str = ""
 
 
+MEASURE = Control("classifiers", "Discrepancy of", MEASURES, "bounded")
+
+
 @dataclass(frozen=True)
 class Site:
     folder: Path
@@ -62,19 +67,30 @@ class Site:
         self.write(f"{name}.html", TEMPLATE.render(menu=MENU, version=__version__, **parts))
 
     def views(self, name: str, controls: Sequence[Control], draw: Callable[..., list[Part]]) -> None:
-        """Write what `draw` makes of each combination of the controls' values."""
-        choices = list(itertools.product(*(control.options for control in controls)))
-        jobs = (joblib.delayed(self._view)(name, values, draw) for values in choices)
+        """Write what `draw` makes of each combination of the controls' values. MEASURE reaches it as `bounded`."""
+        keyed = [control for control in controls if control.name != MEASURE.name]
+        variants = [{}] if len(keyed) == len(controls) else [{"bounded": True}, {"bounded": False}]
+        draws = [partial(draw, **variant) for variant in variants]
+        choices = list(itertools.product(*(control.options for control in keyed)))
+        jobs = (joblib.delayed(self._view)(name, values, draws) for values in choices)
         with progress.bar(f"Drawing {name}", len(choices), "view") as advance:
             for _ in joblib.Parallel(-1 if len(choices) > 20 else 1, return_as="generator")(jobs):
                 advance(1)
 
-    def _view(self, name: str, values: tuple[Any, ...], draw: Callable[..., list[Part]]) -> None:
+    def _view(self, name: str, values: tuple[Any, ...], draws: Sequence[Callable[..., list[Part]]]) -> None:
         """It is a script, since a page that is opened from a folder may load nothing else. Gzip makes it a fifth."""
         key = "_".join(map(str, values))
-        parts = [packed for part in draw(*values) for packed in _packed(part)]
-        squeezed = base64.b64encode(gzip.compress(to_json_plotly(parts).encode(), mtime=0)).decode()
+        parts, *others = ([packed for part in draw(*values) for packed in _packed(part)] for draw in draws)
+        view = {"parts": parts, "anyLinear": [_changes(*both) for other in others for both in zip(parts, other)]}
+        squeezed = base64.b64encode(gzip.compress(to_json_plotly(view).encode(), mtime=0)).decode()
         self.write(f"views/{name}/{key}.js", f'receive("{key}", "{squeezed}");\n')
+
+
+def _changes(first: Any, second: Any) -> Any:
+    """What of a packed part differs under the second measure. A film's frames, which are most of it, do not."""
+    if isinstance(second, str):
+        return second
+    return {key: value for key, value in second.items() if to_json_plotly(value) != to_json_plotly(first[key])}
 
 
 def _packed(part: Part) -> list[Any]:

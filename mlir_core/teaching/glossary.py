@@ -51,10 +51,13 @@ SECTIONS = {
         "hypothesis class": "All the classifiers that we might choose, such as every straight line.",
         "disagreement": "The share of a domain's inputs to which two classifiers give different answers.",
         "discrepancy": "How unlike two domains are, as classifiers see them. Here it is short for Y-discrepancy.",
-        "Y-discrepancy": "The widest gap in error between two domains that any linear classifier on the embedding can "
-        "reach. At 0, whatever works on one works on the other. It runs to 1.",
-        "probe": "A fresh adversary, fitted after training on unseen rows, that measures the Y-discrepancy from "
-        "below. It whitens the embedding first, so a direction that is shrunk and not removed still counts.",
+        "Y-discrepancy": "The widest gap in loss between two domains that some classifier on the embedding can "
+        "reach. At 0, whatever works on one works on the other. It depends on the classifiers and the loss.",
+        "bounded discrepancy": "The Y-discrepancy in cross-entropy, over linear classifiers with weights as small as "
+        "the adversaries'. It asks whether a method reduced what it set out to reduce. It can exceed 1.",
+        "any-linear discrepancy": "The Y-discrepancy in error, from 0 to 1, over all linear classifiers. A direction "
+        "of the embedding that has been shrunk and not removed still counts in full.",
+        "probe": "A fresh adversary, fitted after training on unseen rows, that measures a Y-discrepancy from below.",
         "noise floor": "What the probe reads between two samples of one domain, where the true discrepancy is 0.",
         "whitening": "Stretching an embedding until it varies equally in every direction.",
         "mixture": "A domain made by drawing each row from one of the sources, with fixed chances.",
@@ -67,7 +70,7 @@ SECTIONS = {
     },
     "Methods": {
         "invariance": "Training the embedding so that no classifier can do well on one source and badly on another.",
-        "adversary": "A linear classifier that tries to be right on one source and wrong on another, during training.",
+        "adversary": "A linear classifier that tries to have a lower loss on one source than on another, during training.",
         "gap": "The difference between an adversary's losses on its two sources.",
         "bounded adversary": "Its weights are kept small. Without a bound it can make its gap as wide as it likes.",
         "balanced batches": "Each batch draws as many rows from each class, so class shares do not set domains apart.",

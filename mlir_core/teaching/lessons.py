@@ -10,8 +10,10 @@ from mlir_core.data.loading import Origin
 from mlir_core.errors import InputError
 from mlir_core.experiments import planning, running
 from mlir_core.lazy import pd
+from mlir_core.results import ANY_LINEAR, BOUNDED
 from mlir_core.teaching.scenes import FILM_CHECKPOINTS
 
+AS_ANY_LINEAR = dict(zip(BOUNDED, ANY_LINEAR))
 FILMED = 4  # a lesson's film shows its first arms, up to this many
 
 
@@ -50,6 +52,15 @@ class Lesson:
             plans.append((arm, origin, planning.sweep(card, method=arm.method, **extent, **arm.settings)))
         return plans
 
+    def asked(self, bounded: bool) -> str:
+        """The metric that its film shows."""
+        return self.metrics[0] if bounded else AS_ANY_LINEAR.get(self.metrics[0], self.metrics[0])
+
+    def shown_metrics(self, bounded: bool) -> list[str]:
+        """Its metrics under one measure of discrepancy. A lesson that compares the two measures always shows both."""
+        renamed = {} if bounded or set(self.metrics) & set(ANY_LINEAR) else AS_ANY_LINEAR
+        return [renamed.get(metric, metric) for metric in self.metrics]
+
     def verdict(self, guess: int) -> str:
         if guess == self.answer:
             return f"**That is what we measure.** {self.explanation}"
@@ -87,10 +98,26 @@ LESSONS = {
         "embedding favours one that ignores the turning, and that carries on to a larger turn.",
         "moons",
         _three(alpha=3, gamma=3),
-        ["target_accuracy", "source_discrepancy"],
+        ["target_accuracy", BOUNDED.source],
         {"set": "moons"},
         order=(2, 0, 1),
         address="turned-moons",
+    ),
+    "shrunk-not-removed": Lesson(
+        "Do the domains become the same?",
+        "Each source lies at its own height. Under invariance, no classifier with small weights can do much better on "
+        "one source than on another: the bounded discrepancy falls almost to 0. Now let the weights be of any size. "
+        "What is the discrepancy of any linear classifier, which is near 1 under ERM?",
+        ["Almost 0 too", "Lower, but still large", "Higher than under ERM"],
+        1,
+        "The methods shrink the direction of the embedding that separates the domains, and do not remove it. Small "
+        "weights cannot use so faint a direction, but large ones magnify it again. The task classifier does not "
+        "magnify it, so accuracy on the target rises as the bounded discrepancy falls.",
+        "offset",
+        _three(alpha=3, gamma=3),
+        [BOUNDED.source, ANY_LINEAR.source, "target_accuracy"],
+        {"set": "offset"},
+        address="two-measures",
     ),
     "sources-agree": Lesson(
         "Is it enough that the sources agree?",
@@ -99,10 +126,10 @@ LESSONS = {
         ["About as accurate as on the sources", "Somewhat less, but above chance", "Worse than tossing a coin"],
         2,
         "The shortcut points the same way in every source, so the sources can be brought closer without giving it up. "
-        "Their agreement promises nothing about a target outside their hull, whose discrepancy stays near 1.",
+        "Their agreement promises nothing about a target outside their hull, which stays far from them all.",
         "shortcut",
         _three(alpha=3, gamma=3),
-        ["target_accuracy", "source_discrepancy", "target_discrepancy"],
+        ["target_accuracy", BOUNDED.source, BOUNDED.target],
         {"set": "shortcut"},
         address="shortcut",
     ),
@@ -139,7 +166,7 @@ LESSONS = {
         "and the embedding spends its steps dodging the adversary instead of learning the classes.",
         "moons",
         [Arm("Bounded", "invariance", {"alpha": 10}), Arm("Unbounded", "invariance", {"alpha": 10, "bounded": False})],
-        ["source_accuracy", "source_discrepancy"],
+        ["source_accuracy", BOUNDED.source],
         {"set": "moons", "inner": 10.0, "bounded": False},
         order=(2, 1, 0),
     ),
@@ -153,7 +180,7 @@ LESSONS = {
         "thrown away unused, so α does nothing until meta-test, where it weighs the gaps: see the film's late drop.",
         "offset",
         [Arm(f"α = {a}, γ = {g}", "bilevel", {"alpha": a, "gamma": g}) for a, g in [(0, 0), (3, 0), (0, 3), (3, 3)]],
-        ["source_discrepancy", "target_accuracy"],
+        [BOUNDED.source, "target_accuracy"],
         {"set": "offset", "outer": 0.0},
         order=(0, 2, 1),
     ),
@@ -172,7 +199,7 @@ LESSONS = {
         "how much of its margin is seed noise.",
         "pacs",
         _three(),
-        ["target_accuracy", "source_discrepancy", "target_discrepancy"],
+        ["target_accuracy", BOUNDED.source, BOUNDED.target],
     ),
     "backbone": Lesson(
         "The method, or the backbone?",

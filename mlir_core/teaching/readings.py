@@ -7,15 +7,25 @@ from collections.abc import Sequence
 from mlir_core import methods
 from mlir_core.analysis import statistics
 from mlir_core.lazy import pd
-from mlir_core.results import Run
+from mlir_core.results import Measure, Run
 
 OPENING = (
     "A classifier trains on a few **sources**, and must then work on a **target** that it has never seen. It first "
     "turns each point into an **embedding**, in which the **discrepancy** says how unlike the domains are. **ERM** "
-    "just fits the sources. **Invariance** also makes them look alike, as strongly as α says. **Bilevel** rehearses "
-    "that with one source playing the stranger, as strongly as γ says. Which still works on the target?"
+    "just fits the sources. **Invariance** also makes them look alike, as strongly as α says. **Bilevel** practises "
+    "that with one source held out, as strongly as γ says. Which still works on the target?"
 )
+MEASURES = {"bounded": "Bounded classifiers", "any": "Any linear classifier"}
 INPUTS = "The network's input"
+
+
+def measure(bounded: bool) -> str:
+    """What the chosen measure of discrepancy asks."""
+    if bounded:
+        return (
+            "Bounded discrepancy asks how much worse a classifier with small weights can do on one domain than another."
+        )
+    return "Any-linear discrepancy asks whether some linear classifier can be right on one domain and wrong on another."
 
 
 def pictures(colouring: str) -> str:
@@ -23,13 +33,13 @@ def pictures(colouring: str) -> str:
     return f"Colours that mix within a cluster mean {meaning}; cluster sizes and the gaps between clusters mean little."
 
 
-def film(seed: int, reveal: bool, asked: str = "") -> str:
+def film(seed: int, reveal: bool, asked: str = "", bounded: bool = True) -> str:
     """A lesson's film has a quantity that was `asked` about, and its seed is the typical one."""
     which = f"Seed {seed}" + ", the nearest of the ten to their median" * bool(asked)
     if asked == "source_accuracy":
         return f"{which}. The curve is accuracy (solid: on the sources{', dotted: on the target' * reveal})."
     lines = "solid: among sources" + ", dotted: target to sources" * reveal
-    return f"{which}. As colours mix in the embedding, discrepancy falls ({lines})."
+    return f"{which}. {measure(bounded)} ({lines.capitalize()}.)"
 
 
 def outcome(runs: Sequence[Run], reveal: bool) -> str:
@@ -40,8 +50,9 @@ def outcome(runs: Sequence[Run], reveal: bool) -> str:
     return f"Accuracy on the {where}, at this seed: {', '.join(named)}."
 
 
-def evidence(seeds: str) -> str:
-    return f"A small dot is one seed; a large one is the mean of {seeds}, with its 95% interval."
+def evidence(seeds: str, metrics: Sequence[str]) -> str:
+    asks = [measure(bounded) for bounded in (True, False) if set(metrics) & set(Measure.of(bounded))]
+    return " ".join([f"A small dot is one seed; a large one is the mean of {seeds}, with its 95% interval.", *asks])
 
 
 def paired(table: pd.DataFrame) -> str:
@@ -56,17 +67,17 @@ def one_step(seed: int) -> str:
     return f"Seed {seed}, trained again up to this step and kept apart from the film, whose figures do not change."
 
 
-def curves(seeds: str) -> str:
+def curves(seeds: str, bounded: bool) -> str:
     return (
-        f"A line is the mean of {seeds}, and its band the 95% interval. Lower discrepancy means that the domains look "
-        "more alike; the noise floor is one domain measured against itself."
+        f"A line is the mean of {seeds}, and its band the 95% interval. {measure(bounded)} The noise floor is one "
+        "domain measured against itself."
     )
 
 
-def heatmaps(seeds: str) -> str:
+def heatmaps(seeds: str, bounded: bool) -> str:
     return (
         f"Each cell is the mean of {seeds}. Darker is better, though neighbouring cells often differ by less than "
-        "seed noise. Click one to select it."
+        f"seed noise. Click one to select it. {measure(bounded)}"
     )
 
 

@@ -88,15 +88,16 @@ class Walkthrough:
             "Here it hardly changes.",
         )
         a, b = list(pair)
+        on_a, on_b = (self.numbers["losses"][self.pairs.index(pair)][NAMES.index(name)] for name in pair)
         return Stage(
             "Each pair of sources has an adversary *g*, a classifier that takes two steps to try to widen the gap "
             f"between its losses ℓ on the two. {outcome} **Only the adversaries move.**",
             [
                 rf"\mathrm{{gap}}_{{{pair}}} = \lvert \ell_{a}(g \circ f_\psi) - \ell_{b}(g \circ f_\psi) \rvert",
-                rf"{before:.4f} \to {after:.4f}",
+                rf"{before:.4f} \to \lvert {on_a:.4f} - {on_b:.4f} \rvert = {after:.4f}",
             ],
-            f"The shading is an adversary's own decision. The one that trains {self._bound}. Left to run, it shows how "
-            "right on one domain and wrong on the other this embedding allows.",
+            f"The shading is the adversary's decision; it {self._bound}. On the right, a point is its loss on one row, "
+            "and a line the mean over the batch. It need not be right on either source: only the difference counts.",
         )
 
     @property

@@ -22,10 +22,9 @@ from mlir_core.experiments import analyses, lookup, records, scoreboard
 from mlir_core.experiments.search import Search
 from mlir_core.experiments.summary import Benchmark
 from mlir_core.plots.protocol import rows_used
-from mlir_core.plots.style import TITLES, visible
+from mlir_core.plots.style import TITLES
 
 VIEWS = {"domains": "By held-out domain", "sets": "Data sets side by side"}
-METRICS = ["target_accuracy", "source_accuracy", "source_discrepancy", "target_discrepancy"]
 
 
 def _begun(card: Card, options: dict[str, Any], method: str) -> bool:
@@ -130,7 +129,7 @@ def _side_by_side(c: choices.Choices, options: dict[str, Any]) -> None:
         "Every data set on which this benchmark is finished. To add one, choose it in the sidebar."
         + " :gray-badge[precomputed]" * any(result.table["precomputed"].any() for result in found.values())
     )
-    for metric in visible(METRICS, c.hide) if found else []:
+    for metric in c.metrics if found else []:
         table = pd.DataFrame({name: result.averages(metric) for name, result in found.items()})
         st.markdown(f"**{TITLES[metric]}**")
         show.table(

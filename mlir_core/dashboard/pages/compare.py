@@ -11,11 +11,10 @@ from mlir_core.dashboard import captions, choices, show, url, work
 from mlir_core.dashboard.pages import take_away
 from mlir_core.experiments import analyses
 from mlir_core.plots import style
-from mlir_core.plots.style import TITLES, visible
-from mlir_core.results import Results, Run
+from mlir_core.plots.style import TITLES
+from mlir_core.results import Measure, Results, Run
 from mlir_core.teaching import readings
 
-METRICS = ["target_accuracy", "source_accuracy", "source_discrepancy", "target_discrepancy"]
 ALL_PAIRS = 5  # methods
 
 
@@ -102,8 +101,8 @@ def page() -> None:
     every = Results(frozen.runs + choices.finished(tuned, tuned_plan, probe))
     both = Results(captions.whole_seeds(every.runs, len(c.targets)))
     show.heading("Compare", f"{c.subtitle} · α = {c.alpha:g}, γ = {c.gamma:g}", runs=both.runs)
-    metrics = visible(METRICS, c.hide)
-    key = [show.identities(every.runs), weighted, c.hide]
+    metrics = c.metrics
+    key = [show.identities(every.runs), weighted, metrics]
     with st.container():
         choices.caveats(plan)
         done = work.need(work.soonest_first(c.tasks(plan, probe)))
@@ -113,18 +112,17 @@ def page() -> None:
             st.markdown(show.remembered(lambda: _final_accuracies(both.runs, metrics[0]), "final", key))
         if compared := done and len(c.methods) > 1:
             differences = show.remembered(lambda: _differences(frozen.table, metrics), "differences", key)
-            for metric in differences["metric"][
-                differences["metric"].isin([metrics[0], "source_discrepancy"])
-            ].unique():
+            judged = [metrics[0], Measure.of(c.bounded).source]
+            for metric in differences["metric"][differences["metric"].isin(judged)].unique():
                 scope = ", on frozen features" if len(every.runs) > len(frozen.runs) else ""
                 st.markdown(f"**{TITLES[metric]}{scope}:** {statistics.verdict(differences, metric)}")
         if done and not c.hide and frozen.runs[0].beside:
             st.markdown(show.remembered(lambda: _imbalance(c, frozen.table), "imbalance", key))
     if not both.runs:
         return
-    reading = readings.curves(captions.seeds(both.runs, c.seeds))
+    reading = readings.curves(captions.seeds(both.runs, c.seeds), c.bounded)
     reading += " A reference is a level line, with no discrepancy." * any(map(methods.is_reference, c.methods))
-    show.figure("curves", lambda: plots.curves(both, c.hide), key, reading)
+    show.figure("curves", lambda: plots.curves(both, c.hide, bounded=c.bounded), key, reading)
     show.repeats([run.spec for run in both.runs if run.probed_repeat], probe)
     if compared:
         reading = (

@@ -13,11 +13,10 @@ from mlir_core.analysis import statistics
 from mlir_core.dashboard import captions, choices, saving, show, url, work
 from mlir_core.dashboard.pages.axes import Axis, select
 from mlir_core.experiments import confirming, grid, records
-from mlir_core.plots.style import TITLES, visible
+from mlir_core.plots.style import TITLES
 from mlir_core.results import Results
 from mlir_core.teaching import readings
 
-METRICS = ["target_accuracy", "source_accuracy", "source_discrepancy", "target_discrepancy"]
 COLUMNS = {"on": "Measured on", "difference": "Difference", "low": "95% low", "high": "95% high"}
 
 
@@ -46,7 +45,7 @@ def section(c: choices.Choices, results: Results, axes: tuple[Axis, Axis], key: 
 
 def _compared(c: choices.Choices) -> tuple[str, str, str]:
     def pick(label: str, name: str, options: list[str], default: str, titles: Any) -> str:
-        look = {"format_func": titles, "width": 230, "label_visibility": "collapsed"}
+        look = {"format_func": titles, "width": 310 if name == "measure" else 230, "label_visibility": "collapsed"}
         return url.choice(st.selectbox, label, name, options, default, **look)
 
     def title(name: str) -> str:
@@ -61,8 +60,10 @@ def _compared(c: choices.Choices) -> tuple[str, str, str]:
         against = pick("Against", "against", others, others[0], title)
         st.markdown("in", width="content")
         has_reference = methods.is_reference(method) or methods.is_reference(against)
-        metrics = [name for name in visible(METRICS, c.hide) if "accuracy" in name or not has_reference]
-        return method, against, pick("Measure", "measure", metrics, metrics[0], TITLES.get)
+        # A link names a discrepancy in one way, whichever measure of it the sidebar has chosen.
+        metrics = {name.replace("bounded_", ""): name for name in c.metrics if "accuracy" in name or not has_reference}
+        chosen = pick("Measure", "measure", list(metrics), c.metrics[0], lambda name: TITLES[metrics[name]])
+        return method, against, metrics[chosen]
 
 
 def _confirm(c: choices.Choices, found: Results, cell: dict[str, Any], metric: str) -> None:

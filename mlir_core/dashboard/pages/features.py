@@ -17,7 +17,7 @@ from mlir_core.experiments.analyses import Analysis
 from mlir_core.experiments.exports import markdown_text
 from mlir_core.plots import style
 from mlir_core.plots.features import COLOURINGS, Look
-from mlir_core.results import Spec, discrepancies
+from mlir_core.results import Measure, Spec
 from mlir_core.store import Entry
 from mlir_core.teaching import readings
 from mlir_core.teaching.glossary import GLOSSARY
@@ -39,7 +39,7 @@ class Panel:
     def projection(self, kind: str, perplexity: int = 0) -> Analysis:
         return analyses.projection(kind, perplexity, self.inputs)
 
-    def view(self, kind: str, perplexity: int, target: int, hide: bool) -> tuple[str, Entry | None]:
+    def view(self, kind: str, perplexity: int, target: int, c: choices.Choices) -> tuple[str, Entry | None]:
         """Its title and picture, as far as they are finished."""
         record = lookup.find(self.spec)
         measured = lookup.find(self.spec, self.probe)
@@ -52,15 +52,18 @@ class Panel:
             return f"{title}<br>{record.meta['status']}", asked or plain
         if methods.is_reference(self.spec.method):
             return f"{title}<br>its class probabilities, as it has no embedding", asked or plain
-        matrix = measured["discrepancy"]
-        found = discrepancies(matrix.reshape(-1, *matrix.shape[-2:]), self.spec.sources, target)
-        among = f"among sources <b>{found['source_discrepancy'][-1]:.2f}</b>"
-        if hide or (plain["labels"][plain["domains"] == target] < 0).any():
-            return f"{title}<br>discrepancy {among}", asked or plain
-        share = neighbour_agreement(plain, target)  # always the PCA entry's, so that no control changes it
-        title += f" · nearest source has the same class: <b>{share:.0%}</b>"
-        title += f"<br>discrepancy: target to sources <b>{found['target_discrepancy'][-1]:.2f}</b>, {among}"
-        return title, asked or plain
+        scored = not c.hide and (plain["labels"][plain["domains"] == target] >= 0).all()
+        if scored:  # always the PCA entry's, so that no control changes it
+            title += f" · nearest source has the same class: <b>{neighbour_agreement(plain, target):.0%}</b>"
+        measure = Measure.of(c.bounded)
+        if (matrix := measured.arrays.get(measure.quantity)) is None:
+            return f"{title}<br>only an embedding has a bounded discrepancy", asked or plain
+        means = measure.means(matrix.reshape(-1, *matrix.shape[-2:]), self.spec.sources, target)
+        to_target = f"target to sources <b>{means[measure.target][-1]:.2f}</b>, " if scored else ""
+        return (
+            f"{title}<br>discrepancy: {to_target}among sources <b>{means[measure.source][-1]:.2f}</b>",
+            asked or plain,
+        )
 
 
 def _projection() -> tuple[str, int]:
@@ -130,7 +133,7 @@ def page() -> None:
         _request(c, frozen, kind, perplexity, "Training and projecting")
         _request(tuned, fine_tuned, kind, perplexity, "Fine-tuning again and projecting")
 
-    views = dict(panel.view(kind, perplexity, target, c.hide) for panel in panels)
+    views = dict(panel.view(kind, perplexity, target, c) for panel in panels)
     if not any(views.values()):
         return
     shown = list(views.values())
@@ -163,5 +166,5 @@ def _reading(c: choices.Choices, kind: str, colour: str) -> str:
     return (
         f"{KINDS[kind]} of held-out rows, from one seed. The first panel is {markdown_text(given)}, whereas step 0 "
         f"on Compare is the output of a network with random weights.{share} "
-        f"{readings.pictures(colour)} Click a point to see its neighbours."
+        f"{readings.pictures(colour)} {readings.measure(c.bounded)} Click a point to see its neighbours."
     )

@@ -1,4 +1,4 @@
-"""Section 5 of the paper: the domains as points, the nearest mixture of sources, and the two bounds."""
+"""Section 5 of the paper: the distances between domains, the nearest mixture of sources, and the two bounds."""
 
 from __future__ import annotations
 
@@ -12,12 +12,18 @@ from mlir_core.analysis import geometry
 from mlir_core.dashboard import choices, show, work
 from mlir_core.experiments import analyses, lookup
 from mlir_core.plots import style
+from mlir_core.teaching import readings
 from mlir_core.teaching.glossary import GLOSSARY
 
+WHY_SHORT = {
+    1: "The proposition is about a target that is drawn like the sources, and this one may not be.",
+    2: "That is sampling noise. The bound holds exactly on the rows that score the probes, but the errors shown are "
+    "measured on more rows.",
+}
 STAND_INS = """
 | Term | What stands in for it |
 |---|---|
-| Any discrepancy | A probe's reading on unseen rows. It errs low, so a bar can understate its term. |
+| Every discrepancy | The widest gap in error that any probe, or the run's own classifier, has on unseen rows. |
 | Intrinsic discrepancy, target error | This one target. The propositions average over all possible targets. |
 | Meta-training objective | The mean source discrepancy as (meta-)training ends; no source is left out. |
 | Spread of the sources | 2/N × the sum of the discrepancies between pairs of the N sources. |
@@ -43,9 +49,7 @@ def _judged(bound: float, measured: float) -> str:
 def page() -> None:
     groups = choices.first_seed(_with_embeddings(choices.sidebar().measurable()))
     c = groups[0][0]
-    probe = analyses.UNWEIGHTED_PROBE
-    measures = probe, analyses.GEOMETRY
-    runs = [run for group, plan in groups for run in choices.finished(group, plan, probe)]
+    runs = [run for group, plan in groups for run in choices.finished(group, plan, None)]
     show.heading(
         "Geometry",
         f"{c.subtitle} · α = {c.alpha:g}, γ = {c.gamma:g} · seed 0 · rows count equally, as in Definition 1",
@@ -53,22 +57,21 @@ def page() -> None:
     )
     done = []
     for (group, plan), label in zip(groups, ["Training and measuring", "Measuring the fine-tuned runs"]):
-        wanted = [(spec, analysis) for analysis in measures for _, spec in plan]
-        done.append(work.need(work.plan_tasks(group.origin, group.card, wanted), label))
+        done.append(work.need(group.tasks(plan, analyses.GEOMETRY), label))
     if not done[0]:
         return
-    runs = [run for run in runs if lookup.find(run.spec, analyses.GEOMETRY)]
+    runs = [run.with_geometry(entry) for run in runs if (entry := lookup.find(run.spec, analyses.GEOMETRY))]
     if diverged := [style.title(run) for run in runs if run.diverged]:
         st.warning(f"Diverged, and left out: {', '.join(diverged)}.")
     if not (runs := [run for run in runs if not run.diverged]):
         return
     key = [show.identities(runs), c.hide]
     reading = (
-        "Above, distance is discrepancy, as nearly as a flat map allows, and the shading is the sources' hull; below "
-        "is the matrix behind it, with the noise floor on its diagonal."
+        f"A bar is one pair of domains, and the matrix has the same numbers. {readings.measure(c.bounded)} Here every "
+        "probe is scored on every pair, so the figures obey the triangle inequality, and lie above Compare's."
     )
-    show.figure("domains", lambda: plots.domains_over_time(runs, c.hide), key, reading)
-    show.repeats([run.spec for run in runs], *measures)
+    show.figure("domains", lambda: plots.domains_over_time(runs, c.hide, c.bounded), [key, c.bounded], reading)
+    show.repeats([run.spec for run in runs], analyses.GEOMETRY)
     if c.hide:
         st.info("The nearest mixture and the bounds are measured on the target, which is hidden or has no labels.")
         return
@@ -85,11 +88,12 @@ def page() -> None:
     show.table(
         "mixture",
         pd.DataFrame(rows).round(2),
-        "Definition 4, at the last step. Near 0, the target lies inside the sources' hull. Where sources look "
-        "alike, their weights are interchangeable.",
+        "Definition 4, at the last step, for any linear classifier. Near the noise floor, the target lies inside "
+        "the sources' hull. Where sources look alike, their weights are interchangeable.",
     )
 
     st.markdown("##### The bounds", anchors=False)
+    st.caption("The propositions are about error, so they always use the discrepancy of any linear classifier.")
     terms = pd.concat(
         geometry.bounds(run, found["intrinsic"], len(c.card.class_names)).assign(method=style.title(run))
         for run, found in zip(runs, nearest)
@@ -100,7 +104,7 @@ def page() -> None:
         findings = [f"{name} {total:.2f} ({_judged(total, measured[name])})" for name, total in totals.items()]
         st.markdown(f"Proposition {proposition}'s bound comes to: {'; '.join(findings)}.")
         if (totals < measured[totals.index]).any():
-            st.caption("A true bound cannot fall short. Its discrepancies are estimated from below, so this sum can.")
+            st.caption(WHY_SHORT[proposition])
     reading = (
         "Each stack should be at least as long as the bar above it; a stack past the dashed line at 1 is vacuous, as "
         "an error or a discrepancy can never exceed 1."

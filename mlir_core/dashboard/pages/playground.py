@@ -41,7 +41,7 @@ def _controls(start: Scene) -> Scene:
     return Scene(kind, shift, sources, alpha, gamma, balanced, bounded, seed)
 
 
-def _film(scene: Scene, data: Domains, reveal: bool) -> None:
+def _film(scene: Scene, data: Domains, reveal: bool, bounded: bool) -> None:
     with st.sidebar:
         names = choices.method_selector(data.card, "players")
     choices.require(names)
@@ -67,15 +67,17 @@ def _film(scene: Scene, data: Domains, reveal: bool) -> None:
         )
         return
     runs, entries = zip(*ready)
-    reading = readings.film(scene.seed, reveal)
+    reading = readings.film(scene.seed, reveal, bounded=bounded)
     reading += " A reference shows its class probabilities, and has no discrepancy." * any(
         map(methods.is_reference, names)
     )
     reading += " :gray-badge[precomputed]" if any(run.precomputed for run in runs) else ""
     if browser.on_a_phone():
         st.markdown(readings.outcome(runs, reveal))
-    key = [show.identities(runs), names, reveal]
-    show.figure("playground", lambda: plots.film(data, runs, entries, reveal, len(names)), key, reading)
+    key = [show.identities(runs), names, reveal, bounded]
+    show.figure(
+        "playground", lambda: plots.film(data, runs, entries, reveal, len(names), bounded=bounded), key, reading
+    )
     show.repeats([run.spec for run in runs], *measures)
 
 
@@ -90,7 +92,7 @@ def _lesson() -> Lesson | None:
     return BY_ADDRESS.get(address)
 
 
-def _explore(scene: Scene, hide: bool) -> None:
+def _explore(scene: Scene, hide: bool, bounded: bool) -> None:
     data = loading.open_origin(scene.origin)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(
@@ -102,7 +104,7 @@ def _explore(scene: Scene, hide: bool) -> None:
         switch: dict[str, Any] = {"disabled": hide, "help": GLOSSARY["target"]}
         reveal = view == "training" and url.toggle("Reveal the target", "reveal", **switch) and not hide
     if view == "training":
-        _film(scene, data, reveal)
+        _film(scene, data, reveal, bounded)
     else:
         one_step.walk(scene, data)
 
@@ -114,13 +116,14 @@ def page() -> None:
         # Before a lesson's vote, the controls would show its answer.
         adjustable = not chosen or bool(chosen.scene and url.get("guess"))
         scene = _controls(start) if adjustable else start
+        bounded = choices.measure_switch()
         hide = url.get("hide") == "1" and choices.hide_switch()
     if chosen and (not adjustable or (scene == start and url.get("view") != "step")):
-        lesson.ask(chosen, hide)
+        lesson.ask(chosen, hide, bounded)
         return
     if chosen:
         st.info(f"These are your own settings now, so the answer to “{chosen.title}” may not hold for them.")
         st.button("Back to the lesson", on_click=url.put, kwargs=dict.fromkeys([*SETTINGS, "view"]))
     elif url.get("view") != "step":
         st.markdown(readings.OPENING)
-    _explore(scene, hide)
+    _explore(scene, hide, bounded)

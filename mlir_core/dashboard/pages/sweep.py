@@ -58,10 +58,10 @@ def _heatmaps(c: choices.Choices, results: Results, method: str, axes: tuple[Axi
     table = show.remembered(lambda: Grid.of(results, names, values).table(results)[0], "cells", key)
     _selection(axes, table[table["method"] == method] if choosable else None)
     mapped = [run for run in results.runs if run.spec.method == method]
-    reading = readings.heatmaps(captions.seeds(mapped, c.seeds))
+    reading = readings.heatmaps(captions.seeds(mapped, c.seeds), c.bounded)
     show.figure(
         "heatmaps",
-        lambda: plots.heatmaps(results, method, c.hide, at, values, choosable, names),
+        lambda: plots.heatmaps(results, method, c.hide, at, values, choosable, names, c.bounded),
         [key, method, at, done],
         reading,
         lambda cell: controls.select(axes, cell),
@@ -71,7 +71,7 @@ def _heatmaps(c: choices.Choices, results: Results, method: str, axes: tuple[Axi
         f"Cuts through {cell_name(dict(zip(names, through)))}: the mean of {captions.seeds(results.runs, c.seeds)}, "
         "± one standard deviation. A method that does not use a setting is a level line."
     )
-    show.figure("cuts", lambda: plots.cuts(results, through, c.hide, names), [key, through], reading)
+    show.figure("cuts", lambda: plots.cuts(results, through, c.hide, names, c.bounded), [key, through], reading)
 
 
 def _nearest(axis: Axis) -> Any:
@@ -126,7 +126,7 @@ def page() -> None:
     results = Results(_whole(runs, parts))
     if not any(run.spec.method == method for run in results.runs):
         return
-    key = [show.identities(runs), c.hide, varied, list(varied)]
+    key = [show.identities(runs), c.metrics, varied, list(varied)]
     if view == "difference":
         difference.section(c, results, axes, key)
     else:

@@ -2,7 +2,8 @@
 const form = document.querySelector("form");
 const view = document.querySelector("#view");
 const chosen = () => new URLSearchParams(new FormData(form));
-const key = () => [...chosen().values()].join("_");
+// One file holds a view under both measures of discrepancy.
+const key = () => [...chosen()].filter(([name]) => name !== "classifiers").map(([, value]) => value).join("_");
 let figures = [];
 let drawnWidth = 0;
 
@@ -22,8 +23,9 @@ function follow() {
 
 async function receive(its, packed) {
   const bytes = Uint8Array.from(atob(packed), letter => letter.charCodeAt(0));
-  const parts = await new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
-  if (its === key()) show(parts);
+  const {parts, anyLinear} = await new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+  const changed = (part, k) => typeof part === "string" ? anyLinear[k] : {...part, ...anyLinear[k]};
+  if (its === key()) show(chosen().get("classifiers") === "any" ? parts.map(changed) : parts);
 }
 
 function show(parts) {
