@@ -98,7 +98,7 @@ def film(
             frame[first + 2] = {"x": across, "y": up}
             frame[first + 3] = {"x": [steps[k]] * 2}
         if run.meta_test is not None:
-            note = {"text": "meta-test", "textposition": "bottom right", "font": {"size": 12, "color": style.GREY}}
+            note = {"text": "meta-test", "textposition": "top right", "font": {"size": 12, "color": style.GREY}}
             shade = dict(fillcolor=style.faint(style.GREY, 0.12), line={"width": 0}, label=note)
             figure.add_vrect(run.meta_test, steps[-1], row=3, col=col, **shade)
     figure.add_traces(keys(data, [k for k in range(len(data.card.domain_names)) if reveal or k != target], target))

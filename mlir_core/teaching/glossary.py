@@ -70,7 +70,7 @@ SECTIONS = {
     },
     "Methods": {
         "invariance": "Training the embedding so that no classifier can do well on one source and badly on another.",
-        "adversary": "A linear classifier that tries to have a lower loss on one source than on another, during training.",
+        "adversary": "A linear classifier that tries, during training, to do far better on one source than on another.",
         "gap": "The difference between an adversary's losses on its two sources.",
         "bounded adversary": "Its weights are kept small. Without a bound it can make its gap as wide as it likes.",
         "balanced batches": "Each batch draws as many rows from each class, so class shares do not set domains apart.",

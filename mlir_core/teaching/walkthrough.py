@@ -96,8 +96,8 @@ class Walkthrough:
                 rf"\mathrm{{gap}}_{{{pair}}} = \lvert \ell_{a}(g \circ f_\psi) - \ell_{b}(g \circ f_\psi) \rvert",
                 rf"{before:.4f} \to \lvert {on_a:.4f} - {on_b:.4f} \rvert = {after:.4f}",
             ],
-            f"The shading is the adversary's decision; it {self._bound}. On the right, a point is its loss on one row, "
-            "and a line the mean over the batch. It need not be right on either source: only the difference counts.",
+            f"The adversary {self._bound}, and the shading is its decision. In the last panel, a point is its loss on "
+            "one row, and a line its mean over the batch. It may be wrong on both sources: only the difference counts.",
         )
 
     @property

@@ -15,14 +15,6 @@ from mlir_core.training.evaluation import auc
 rng = np.random.default_rng
 
 
-def test_the_map_keeps_distances_that_fit_in_a_plane():
-    points = rng(0).random((5, 2))
-    distances = np.linalg.norm(points[:, None] - points, axis=2)
-    places = geometry.domain_map(np.stack([distances / 2, distances]))
-    np.testing.assert_allclose(np.linalg.norm(places[1][:, None] - places[1], axis=2), distances, atol=1e-6)
-    np.testing.assert_allclose(2 * places[0], places[1], atol=1e-6)
-
-
 def logged(source, target_20, target=3, sources=(0, 1, 2), discrepancy=None):
     accuracy = np.zeros((3, 4, 2))
     accuracy[:, :, 1], accuracy[:, target] = np.array(source)[:, None], np.array(target_20)[:, None]

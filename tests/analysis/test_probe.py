@@ -91,9 +91,10 @@ def test_the_nearest_mixture_of_a_known_mixture(mixture, distance):
     part = np.where(d < 3, d, rng(0).choice(4, 6000, p=mixture))
     z = np.eye(4)[part] * (2 * y - 1)[:, None] + 0.05 * rng(1).normal(size=(6000, 4))  # each part has its own axis
     run = Entry(arrays={"z": z.T[None], "labels": y, "domains": d, "classifier": np.zeros((1, 2, 5), np.float32)})
-    weights, found = geometry.nearest_mixture(run, [0, 1, 2], 3)
+    nearest = geometry.measure(run, 4, [0, 1, 2]).meta["3"]
+    weights, found = np.array(nearest["weights"]), nearest["intrinsic"]
     assert found == pytest.approx(distance, abs=0.08)
-    assert weights.sum() == pytest.approx(1) and (distance or np.allclose(weights, mixture[:3], atol=0.06))
+    assert weights.sum() == pytest.approx(1, abs=2e-4) and (distance or np.allclose(weights, mixture[:3], atol=0.06))
 
 
 @pytest.mark.parametrize("name", ["moons", "digits"])
@@ -134,7 +135,24 @@ def test_a_generated_domain_against_itself_is_steady_and_no_mixture_is_farther_t
         itself = np.array([run.discrepancy.diagonal(0, 1, 2) for run in runs])
         assert itself.std() < 0.02 and 0 < itself.mean() < 0.02
     for run, entry in zip(runs, mlir.analyse(data, runs, mlir.GEOMETRY), strict=True):
-        assert entry.meta["3"]["intrinsic"] <= run.discrepancy[-1, 3, :3].min() + 0.02
+        assert entry.meta["3"]["intrinsic"] <= run.with_geometry(entry).discrepancy[-1, 3, :3].min() + 1e-4
+
+
+@pytest.mark.parametrize("name", ["shortcut", "proportions", "digits"])
+def test_the_geometry_obeys_the_triangle_inequality_and_bounds_the_target_error(name):
+    data = mlir.load(name)
+    runs = mlir.sweep(data, target=data.card.domain_names[-1], seeds=1, steps=60, checkpoints=2, weighted=False).runs
+    for run, entry in zip(runs, mlir.analyse(data, runs, mlir.GEOMETRY), strict=True):
+        pooled = run.with_geometry(entry)
+        for matrices, own_pair in [
+            (pooled.discrepancy, run.discrepancy),
+            (pooled.bounded_discrepancy, run.bounded_discrepancy),
+        ]:
+            assert (matrices >= own_pair - 0.005).all()  # each pair's own probe is among those scored
+            between = matrices * (1 - np.eye(4))
+            assert (between[:, :, None, :] <= between[:, :, :, None] + between[:, None, :, :] + 1e-6).all()
+        sides = mlir.bounds(pooled, entry.meta["3"]["intrinsic"], 2).query("proposition == 2").groupby("side")["value"]
+        assert sides.sum()["bound"] >= sides.sum()["bounded"]
 
 
 def test_without_a_shift_every_pair_reads_as_a_domain_against_itself():

@@ -4,7 +4,7 @@ import torch
 from scipy import stats
 
 import mlir_core as mlir
-from mlir_core.brain import scans, simulated, study, xg
+from mlir_core.brain import explanations, scans, simulated, study, xg
 from mlir_core.experiments import planning
 from mlir_core.training import runs
 
@@ -54,6 +54,17 @@ def test_the_explanation_finds_the_planted_edges_far_above_chance():
     table = study.run(mlir.load("brains"), "site F", seeds=1)
     chance = len(simulated.PLANTED) / (simulated.REGIONS * (simulated.REGIONS - 1) / 2)
     assert len(table) == 4 and table["precision"].min() > 50 * chance and table["accuracy"].min() > 0.7
+
+
+def test_ridge_is_accurate_on_a_small_study_with_unequal_classes():
+    """A fixed penalty of 1,000 would leave only the intercept, and so one answer for all."""
+    rng = np.random.default_rng(0)
+    patient = np.r_[np.arange(30) % 3 == 0, np.arange(20) % 2 == 0]
+    series = rng.normal(size=(50, 60, 8))
+    series[patient, :, 1] += 2 * series[patient, :, 0]
+    sites = np.repeat(["A", "B", "C"], [15, 15, 20])
+    data = scans.as_domains("small", np.stack([scans.row(one) for one in series]), patient, sites, content=[])
+    assert explanations.ridge(data, np.arange(30), np.arange(30, 50)) == {"accuracy": 1, "auc": 1}
 
 
 def test_the_three_methods_train_the_graph_network():

@@ -12,6 +12,9 @@ def test_sweep_writes_a_row_a_run_and_none_for_an_unused_factor(command, tmp_pat
         table[table["method"] == "erm"]["alpha"].isna().all()
         and table[table["method"] != "bilevel"]["gamma"].isna().all()
     )
+    bounded = table.filter(like="bounded_discrepancy")  # a gap in cross-entropy, which can exceed 1
+    assert bounded.shape[1] == 2 and (bounded >= 0).all(axis=None)
+    table = table.drop(columns=bounded.columns)
     assert table.filter(regex="accuracy|discrepancy").stack().between(0, 1).all() and set(table["status"]) == {"ok"}
 
 

@@ -55,6 +55,10 @@ def tab():
         assert not tab.get_by_test_id("stException").count()
 
 
+def wait_until_drawn(tab):
+    expect(tab.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+
+
 def click_point(tab, trace, number, offset=(0, 0)):
     point = tab.locator(".js-plotly-plot").first.locator(trace).locator(".point").nth(number)
     for _ in range(5):  # the figure may still be settling
@@ -87,9 +91,11 @@ def test_a_sweep_cell_opens_in_other_pages_and_a_copied_link_reopens_it(site, ta
     expect(tab.get_by_text("Selected: α = 3, γ = 0.1.")).to_be_visible()
     tab.get_by_test_id("stPageLink").get_by_text("Compare").click()
     expect(tab).to_have_url(re.compile(r"/compare\?.*gamma=0.1"))
-    other = tab.context.browser.new_page()
+    # A narrower page is drawn twice, and Streamlit drops a download that is asked for while it redraws.
+    other = tab.context.browser.new_page(viewport=tab.viewport_size)
     other.goto(tab.url)
     expect(other.get_by_text("held out: cartoon · α = 3, γ = 0.1")).to_be_visible()
+    wait_until_drawn(other)
     with other.expect_download() as download:
         other.get_by_role("button", name="Every run").click()
     assert set(pd.read_csv(download.value.path())["alpha"].dropna()) == {3}
@@ -107,7 +113,9 @@ def test_a_cell_takes_a_click_in_its_corner_and_links_keep_the_view_in_a_new_tab
         other = tab.context.browser.new_page()
         other.goto(link.evaluate("link => link.href"))
         expect(other.get_by_text("pacs · resnet50 · held out: sketch · α = 3, γ = 0.1")).to_be_visible()
-        expect(other.locator(".annotation-text")).to_have_text(["Source–source discrepancy", "Source accuracy"])
+        expect(other.locator(".annotation-text")).to_have_text(
+            ["Source–source discrepancy (bounded)", "Source accuracy"]
+        )
 
 
 STACKED = """() => {
@@ -166,6 +174,8 @@ def test_from_an_uploaded_table_to_a_comparison_and_a_saved_model(site, tab, tmp
     tab.get_by_role("button", name="Compare the methods on it").click()
     expect(tab.get_by_text("held out: <b>3</b> $x$")).to_be_visible()
     tab.get_by_role("button", name="Save a model").click()
+    expect(tab.get_by_role("button", name="Download the model")).to_be_visible()
+    wait_until_drawn(tab)
     with tab.expect_download() as download:
         tab.get_by_role("button", name="Download the model").click()
     assert (mlir.load_model(download.value.path()).predict(frame) == y.astype(str)).mean() > 0.8

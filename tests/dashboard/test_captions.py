@@ -7,6 +7,7 @@ import pytest
 from support import charts, words
 
 import mlir_core as mlir
+from mlir_core.analysis import geometry
 from mlir_core.dashboard import captions, saving
 
 
@@ -94,8 +95,42 @@ def test_both_constant_answers_are_scored_where_classes_are_imbalanced(page, gal
     assert "target's commonest class scores **93.5%**" in said and "sources' commonest class scores **6.5%**" in said
 
 
-def test_a_bound_that_falls_short_is_called_so(page, gallery):
-    assert "short of the measured 0.87" in words(page("geometry", data="colored-mnist"))
+def test_the_bound_on_the_target_error_holds_on_colored_mnist(page, gallery):
+    said = words(page("geometry", data="colored-mnist"))
+    assert "Proposition 2's bound comes to: ERM" in said and "short of" not in said
+
+
+def test_a_bound_that_falls_short_is_called_so_with_the_reason(page, gallery, monkeypatch):
+    real = geometry.bounds
+    monkeypatch.setattr(geometry, "bounds", lambda run, intrinsic, classes: real(run, -1, classes))
+    said = words(page("geometry", data="colored-mnist"))
+    assert "short of the measured" in said and "That is sampling noise" in said
+
+
+@pytest.mark.parametrize(
+    "name, query",
+    [
+        ("playground", {}),
+        ("playground", {"lesson": "turned-moons", "guess": 0}),
+        ("compare", {}),
+        ("sweep", {}),
+        ("geometry", {}),
+    ],
+)
+def test_a_view_opens_on_the_bounded_measure_and_one_control_switches_it(name, query, page, gallery):
+    app = page(name, **query)
+    assert all("(bounded)" in chart and "(any linear)" not in chart for chart in charts(app)[:2] if "iscrep" in chart)
+    assert "(bounded)" in charts(app)[0] and "Bounded discrepancy asks" in words(app)
+    app.sidebar.radio[0].set_value("any").run()
+    assert "(any linear)" in charts(app)[0] and "(bounded)" not in "".join(charts(app)) + words(app)
+    assert "Any-linear discrepancy asks" in words(app) and not app.get("progress")
+
+
+@pytest.mark.parametrize("classifiers, title", [("bounded", "(bounded)"), ("any", "(any linear)")])
+def test_the_difference_map_and_the_benchmark_follow_the_chosen_measure(classifiers, title, page, gallery):
+    app = page("sweep", show="difference", measure="source_discrepancy", classifiers=classifiers)
+    assert title in charts(app)[0]
+    assert f"Target–source discrepancy {title}" in words(page("benchmark", table="sets", classifiers=classifiers))
 
 
 def test_a_sweep_maps_only_the_chosen_methods(page, gallery):

@@ -62,7 +62,10 @@ def titles(app):
 def test_the_figures_beside_a_picture_are_compares_and_no_control_changes_them(page, gallery):
     usual = titles(page("features", data="pacs"))
     row = mlir.sweep("pacs", target="sketch", method="bilevel", seeds=1).table.iloc[0]
-    assert f"<b>{row.target_discrepancy:.2f}</b>, among sources <b>{row.source_discrepancy:.2f}</b>" in usual[3]
+    any_linear = titles(page("features", data="pacs", classifiers="any"))
+    for shown, measure in [(usual, "bounded_discrepancy"), (any_linear, "discrepancy")]:
+        assert f"<b>{row[f'target_{measure}']:.2f}</b>, among sources <b>{row[f'source_{measure}']:.2f}</b>" in shown[3]
+    assert "among sources" in any_linear[0] and "among sources" not in usual[0]
     assert "The network's input" in usual[0] and all("%" in title for title in usual)
     assert titles(page("features", data="pacs", perplexity=5, colour="class")) == usual
     assert titles(page("features", data="pacs", panel="bilevel")) == usual[3:]

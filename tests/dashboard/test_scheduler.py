@@ -200,7 +200,7 @@ def test_cancel_stops_the_whole_request_after_the_grid_is_changed(alphas, page):
     next(button for button in app.button if button.label == "Start").click().run()
     app.text_input[0].set_value(alphas).run()
     for bar in app.get("progress"):
-        assert int(re.search(r"(\d+) of", bar.proto.text)[1]) <= len(store.keys("probe"))
+        assert int(re.search(r"(\d+) of", bar.proto.text)[1]) <= len(store.keys("probe")) / 2  # two measures a run
     assert page("glossary", wait=False).button(key="cancel")
     app.button(key="cancel").click().run()
     assert not any(ticket.owners for ticket in work.scheduler().tickets.values())

@@ -22,6 +22,12 @@ def released(tmp_path, monkeypatch):
     return json.loads(Path("figures.json").read_text(encoding="utf-8"))
 
 
+def assert_it_has_gained_only_the_bounded_measure(curves, stored):
+    gained = curves.filter(like="bounded")
+    assert gained.shape[1] == 3 and gained.notna().all(axis=None)
+    pd.testing.assert_frame_equal(curves.drop(columns=gained.columns), stored, check_dtype=False)
+
+
 def test_its_cache_gives_its_figures_with_nothing_trained(released, trained, monkeypatch):
     runpy.run_path("stated.py")
     moons = mlir.load("moons")
@@ -29,7 +35,7 @@ def test_its_cache_gives_its_figures_with_nothing_trained(released, trained, mon
     with monkeypatch.context() as released_probe:
         released_probe.setattr("mlir_core.analysis.probe.VERSION", 1)
         results = mlir.sweep(moons, target="D", method=["bilevel", "stated"], **QUICK)
-    pd.testing.assert_frame_equal(results.curves, stored, check_dtype=False)
+    assert_it_has_gained_only_the_bounded_measure(results.curves, stored)
     probed_again = mlir.sweep(moons, target="D", method=["bilevel", "stated"], **QUICK).curves
     pd.testing.assert_frame_equal(probed_again.filter(like="accuracy"), stored.filter(like="accuracy"))
     assert probed_again["source_discrepancy"].notna().all()
@@ -53,7 +59,7 @@ def test_what_6059a51_stored_of_a_users_table(tmp_path, monkeypatch, trained, pa
     figures = json.loads(Path("figures.json").read_text(encoding="utf-8"))
     data = mlir.load("clinic.csv", group_column="patient", missing={"pulse": -1}, ignore=["bill"])
     results = mlir.sweep(data, target="D", method="erm", **QUICK)
-    pd.testing.assert_frame_equal(results.curves, pd.DataFrame(figures["curves"]), check_dtype=False)
+    assert_it_has_gained_only_the_bounded_measure(results.curves, pd.DataFrame(figures["curves"]))
     assert not trained
     model = mlir.load_model("clinic.safetensors")
     np.testing.assert_allclose(model.predict_proba(pd.read_csv("clinic.csv")), figures["chances"], atol=1e-5)

@@ -143,6 +143,19 @@ def test_a_lesson_waits_for_the_prediction(browser):
     browser.wait(f"{FIGURES}.length === 2")
 
 
+def test_one_control_switches_the_measure_of_discrepancy(browser):
+    browser.open("lesson-alpha-and-gamma.html#guess=2")
+    browser.sees("discrepancy (bounded)")
+    browser.wait(ALL_DRAWN)
+    first_mean = f"{FIGURES}[0].data[1].x[0]"
+    assert browser.value(first_mean) > 1
+    browser.find("[name=classifiers][value=any]").click()
+    browser.sees("discrepancy (any linear)")
+    browser.sees("Any-linear discrepancy asks")
+    browser.wait(ALL_DRAWN)
+    assert 0.9 < browser.value(first_mean) <= 1 and browser.value(f"{FIGURES}[1]._transitionData._frames.length") > 20
+
+
 def test_a_click_on_the_pacs_map_shows_that_cells_curves_and_picture(browser):
     browser.open("pacs.html")
     browser.sees("at α = 1 and γ = 1")

@@ -56,6 +56,9 @@ CLAIMS = {
     "invariance-helps": lambda target, source, spread: (
         source.mean().min() > 0.98 and all(above(target, m, "ERM") for m in ("Invariance", "Bilevel"))
     ),
+    "shrunk-not-removed": lambda target, source, spread: (
+        above(spread, "ERM", "Invariance") and above(target, "Invariance", "ERM")
+    ),
     "sources-agree": lambda target, source, spread: (
         target.max().max() < 0.5 and above(spread, "ERM", "Invariance") and source["Invariance"].mean() > 0.985
     ),
@@ -88,14 +91,18 @@ def test_each_lessons_claim_holds_over_its_seeds(slug, monkeypatch):
     for arm in lesson.arms if lesson.scene else []:
         mlir.sweep(lesson.data, target="D", method=arm.method, seeds=10, checkpoints=FILM_CHECKPOINTS, **arm.settings)
     evidence = lesson.evidence()
-    scores = [
-        evidence.pivot_table(metric, "seed", "arm")
-        for metric in ("target_accuracy", "source_accuracy", "source_discrepancy")
-    ]
-    assert len(scores[0]) >= 5 and CLAIMS[slug](*scores)
+    for measure in ("source_bounded_discrepancy", "source_discrepancy"):  # a control switches between them
+        scores = [evidence.pivot_table(name, "seed", "arm") for name in ("target_accuracy", "source_accuracy", measure)]
+        assert len(scores[0]) >= 5 and CLAIMS[slug](*scores)
 
 
-@pytest.mark.xfail(strict=True, reason="The penalties shrink the directions that tell domains apart, but leave them.")
+def test_the_penalties_shrink_the_direction_that_separates_the_domains_and_leave_it(gallery):
+    means = LESSONS["shrunk-not-removed"].evidence().groupby("arm").mean(numeric_only=True)
+    assert means["source_bounded_discrepancy"]["ERM"] > 1 and means["source_discrepancy"]["ERM"] > 0.9
+    assert means["source_bounded_discrepancy"].drop("ERM").max() < 0.07
+    assert means["source_discrepancy"].drop("ERM").min() > 0.5
+
+
 @pytest.mark.parametrize(
     "slug, claim",
     [
@@ -104,7 +111,7 @@ def test_each_lessons_claim_holds_over_its_seeds(slug, monkeypatch):
     ],
 )
 def test_the_penalties_take_most_of_the_discrepancy_away(slug, claim, gallery):
-    assert claim(LESSONS[slug].evidence().pivot_table("source_discrepancy", "seed", "arm"))
+    assert claim(LESSONS[slug].evidence().pivot_table("source_bounded_discrepancy", "seed", "arm"))
 
 
 @pytest.mark.xfail(strict=True, reason="It is −0.4 ± 0.6 points, which reaches just past one.")
@@ -123,7 +130,7 @@ def test_a_rebuilt_table_serves_an_empty_cache_and_replaces_only_itself(tmp_path
     assert "no table 'large'" in command("gallery", "large")
     assert command("gallery", "small") == 0
     assert (folder / "other.parquet").read_text() == "kept"
-    assert pd.read_parquet(folder / "small.parquet")["kind"].value_counts().to_dict() == {"runs": 6, "probe": 6}
+    assert pd.read_parquet(folder / "small.parquet")["kind"].value_counts().to_dict() == {"runs": 6, "probe": 12}
 
     own = mlir.sweep("moons", **options).table
     monkeypatch.setattr(store, "_gallery_files", lambda: [folder / "small.parquet"])

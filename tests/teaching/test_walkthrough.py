@@ -3,6 +3,9 @@ import math
 
 import pytest
 
+import mlir_core as mlir
+from mlir_core.experiments import analyses
+from mlir_core.plots import step
 from mlir_core.store import Entry
 from mlir_core.teaching.scenes import Scene
 from mlir_core.teaching.walkthrough import Walkthrough
@@ -15,6 +18,7 @@ def walk(scene=None, before=0.2, gaps=0.2, adapted=0.2, **changes):
     numbers |= {"distance": 1, "inner_distance": 1, "outer_loss": adapted, "meta_target": 0, "pairs": pairs}
     for name, gap in {"gaps_before": before, "gaps": gaps, "gaps_adapted": adapted}.items():
         numbers[name] = [gap] * len(pairs)
+    numbers["losses"] = [[0.5 + gaps * source for source in range(scene.sources)]] * len(pairs)
     return Walkthrough(scene, 0, Entry(numbers | changes))
 
 
@@ -52,3 +56,17 @@ def test_they_follow_the_settings():
 
 def test_a_diverged_run_is_known():
     assert walk(task_loss=math.nan).diverged and not walk().diverged
+
+
+@pytest.mark.parametrize("name, at", [("moons", 50), ("proportions", 1)])
+def test_an_adversarys_gap_is_the_difference_of_the_two_losses_that_are_shown(name, at):
+    data = mlir.load(name)
+    runs = mlir.sweep(data, target="D", method="bilevel", alpha=3, gamma=3, seeds=1, steps=80).runs
+    (entry,) = mlir.analyse(data, runs, analyses.one_step(at))
+    for place, (pair, (a, b)) in enumerate(zip(["AB", "AC", "BC"], entry.meta["pairs"], strict=True)):
+        losses, gap = entry.meta["losses"][place], entry.meta["gaps"][place]
+        assert abs(losses[a] - losses[b]) == pytest.approx(gap, abs=1e-5)
+        assert f"{losses[a]:.4f} - {losses[b]:.4f}" in Walkthrough(Scene(name), at, entry).stage(2, pair).formulas[1]
+        assert (
+            step.adversary(data, entry, place).layout.annotations[0].text == f"On {pair[0]}: mean loss {losses[a]:.4f}"
+        )

@@ -137,14 +137,16 @@ def test_the_graph_network_on_a_second_device(monkeypatch):
     assert_alike_elsewhere(mlir.load("brains"), "site-split-xg", monkeypatch)
 
 
+@pytest.mark.parametrize("bounded", [False, True])
 @pytest.mark.parametrize("name", ["moons", "digits"])
-def test_the_probe_on_a_second_device(name):
+def test_the_probe_on_a_second_device(name, bounded):
     data = mlir.load(name)
     jobs = [(data, planning.spec(data.card, "erm", [0], 0, {"steps": 4, "checkpoints": 1}))]
     computing.ensure(jobs, analyses.PROBE)
     with SecondDevice():
-        got = probe.compute(jobs, ELSEWHERE)[0]["discrepancy"]
-    np.testing.assert_allclose(got, probe.compute(jobs, torch.device("cpu"))[0]["discrepancy"], atol=0.03)
+        (got,) = probe.compute(jobs, ELSEWHERE, bounded=bounded)[0].arrays.values()
+    (expected,) = probe.compute(jobs, torch.device("cpu"), bounded=bounded)[0].arrays.values()
+    np.testing.assert_allclose(got, expected, atol=0.03)
 
 
 def test_the_second_device_would_notice_a_tensor_left_on_the_cpu(monkeypatch):

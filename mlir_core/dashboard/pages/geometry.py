@@ -68,7 +68,7 @@ def page() -> None:
     key = [show.identities(runs), c.hide]
     reading = (
         f"A bar is one pair of domains, and the matrix has the same numbers. {readings.measure(c.bounded)} Here every "
-        "probe is scored on every pair, so the figures obey the triangle inequality, and lie above Compare's."
+        "probe is scored on every pair, so the figures obey the triangle inequality, and can exceed Compare's."
     )
     show.figure("domains", lambda: plots.domains_over_time(runs, c.hide, c.bounded), [key, c.bounded], reading)
     show.repeats([run.spec for run in runs], analyses.GEOMETRY)

@@ -116,7 +116,7 @@ def page() -> None:
         # Before a lesson's vote, the controls would show its answer.
         adjustable = not chosen or bool(chosen.scene and url.get("guess"))
         scene = _controls(start) if adjustable else start
-        bounded = choices.measure_switch()
+        bounded = url.get("view") == "step" or choices.measure_switch()
         hide = url.get("hide") == "1" and choices.hide_switch()
     if chosen and (not adjustable or (scene == start and url.get("view") != "step")):
         lesson.ask(chosen, hide, bounded)
