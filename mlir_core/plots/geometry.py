@@ -65,7 +65,9 @@ def domains_over_time(runs: Sequence[Run], hide_target: bool = False, bounded: b
             frame[first + 2] = {"z": own[k]}
 
     pairs = [signs[a] + signs[b] for a, b in zip(earlier, later)] if len(later) <= MOST_NAMED_PAIRS else []
-    figure.update_xaxes(tickvals=list(range(len(pairs))), ticktext=pairs, tickangle=0, tickfont_size=18, zeroline=False, row=1)
+    figure.update_xaxes(
+        tickvals=list(range(len(pairs))), ticktext=pairs, tickangle=0, tickfont_size=18, zeroline=False, row=1
+    )
     figure.update_yaxes(range=[0, 1.03 * highest], row=1)
     figure.update_yaxes(title=f"Discrepancy ({'bounded' if bounded else 'any linear'})", row=1, col=1)
     ticks = dict(tickvals=list(range(len(shown))), showgrid=False, zeroline=False, row=2)
