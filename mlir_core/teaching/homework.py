@@ -112,7 +112,7 @@ def diagnosis(student: int | str) -> pd.DataFrame:
 def judgement(student: int | str) -> pd.DataFrame:
     """Homework 2's figures, a row a method, at the setting that source validation chooses."""
     table = running.sweep(mystery(student), target="D", alpha=FACTORS, gamma=FACTORS, seeds=SEEDS).table
-    metrics = ["source_accuracy", "source_discrepancy", "target_accuracy"]
+    metrics = ["source_accuracy", "source_bounded_discrepancy", "target_accuracy"]
     rows: dict[Any, dict[str, Any]] = {}
     chosen = {}
     for method, own in table.fillna({"alpha": 0, "gamma": 0}).groupby("method", sort=False):
