@@ -6,27 +6,33 @@
 ['erm', 'erm', 'bilevel', 'bilevel']
 """
 
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
+from mlir_core import brain, finetune  # noqa: F401  (the extensions register themselves, before the core is imported)
 from mlir_core.analysis.geometry import bounds
 from mlir_core.analysis.probe import discrepancy
 from mlir_core.analysis.projection import project
 from mlir_core.analysis.statistics import interval, paired, verdict
 from mlir_core.data.findings import QuestionError
-from mlir_core.data.loading import from_arrays as assemble
-from mlir_core.data.loading import load
 from mlir_core.errors import DataWarning, InputError
 from mlir_core.experiments.analyses import FRAMES, GEOMETRY, projection
 from mlir_core.experiments.confirming import confirm
-from mlir_core.experiments.exports import save
+from mlir_core.experiments.exports import load_results, save
 from mlir_core.experiments.predicting import predict
 from mlir_core.experiments.running import analyse, benchmark, sweep
 from mlir_core.models.trained import load_model
+from mlir_core.readers.loading import from_arrays as assemble
+from mlir_core.readers.loading import load
 from mlir_core.results import Results
 from mlir_core.version import __version__
 
 if TYPE_CHECKING:
+    from mlir_core.models.discrepancy import YDiscrepancy
     from mlir_core.models.estimator import DomainGeneralizer
+
+# scikit-learn and torch take seconds to import, and a cached result needs neither.
+_IMPORTED_ON_USE = {"DomainGeneralizer": "models.estimator", "YDiscrepancy": "models.discrepancy"}
 
 __all__ = [
     "DataWarning",
@@ -36,6 +42,7 @@ __all__ = [
     "InputError",
     "QuestionError",
     "Results",
+    "YDiscrepancy",
     "__version__",
     "analyse",
     "assemble",
@@ -46,6 +53,7 @@ __all__ = [
     "interval",
     "load",
     "load_model",
+    "load_results",
     "paired",
     "predict",
     "project",
@@ -57,10 +65,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name == "DomainGeneralizer":  # scikit-learn takes seconds to import, and a cached result does not need it
-        from mlir_core.models.estimator import DomainGeneralizer
-
-        return DomainGeneralizer
+    if name in _IMPORTED_ON_USE:
+        return resolve_name(f"{__name__}.{_IMPORTED_ON_USE[name]}:{name}")
     raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
 
 

@@ -45,6 +45,7 @@ BOUNDED = Measure(
 )
 METRICS = ["source_accuracy", "target_accuracy", ANY_LINEAR.source, ANY_LINEAR.target, BOUNDED.source, BOUNDED.target]
 BESIDE = ["target_balanced_accuracy", "target_majority"]  # the second is the score of one answer for all
+KEPT = 400  # rows of each domain whose embeddings are kept, for probes and pictures
 IMPLIED = {"order": 1, "bound": 1.0}  # a key leaves these out, as do the runs stored before the settings existed
 
 
@@ -62,7 +63,7 @@ class Spec:
     @cached_property
     def key(self) -> str:
         stated = {name: value for name, value in self.settings.items() if (name, value) not in IMPLIED.items()}
-        prefix = store.key_prefix(self.version.partition("/")[2])
+        prefix = store.key_prefix(self.version.partition("/")[2]) or store.key_prefix(stated.get("network", ""))
         return prefix + store.digest(self.data, self.sources, self.method, self.seed, stated, self.version)
 
     @cached_property
@@ -74,7 +75,8 @@ class Spec:
     @cached_property
     def split_key(self) -> str:
         """Runs that agree in this share their rows and their preprocessing."""
-        return store.digest(self.data, self.sources, self.seed, self.version.partition("/")[0])
+        unprojected = ["every column"] if "network" in self.settings else []
+        return store.digest(self.data, self.sources, self.seed, self.version.partition("/")[0], *unprojected)
 
     @cached_property
     def repeat(self) -> Spec:

@@ -4,8 +4,7 @@ import torch
 
 import mlir_core as mlir
 from mlir_core import devices
-from mlir_core.analysis import probe
-from mlir_core.experiments import device_check
+from mlir_core.experiments import device_check, measuring
 from mlir_core.methods import Method
 from mlir_core.training import runs
 
@@ -47,7 +46,7 @@ def test_mps_is_used_only_if_it_is_named(monkeypatch):
 
 def test_a_batch_that_runs_out_of_memory_is_halved_until_it_fits(monkeypatch, tmp_path):
     expected = mlir.sweep("moons", seeds=7, **QUICK).table
-    sizes = {"new_trainer": [], "compute": []}
+    sizes = {"new_trainer": [], "discrepancies": []}
 
     def with_room_for_two(module, name):
         real = getattr(module, name)
@@ -61,10 +60,10 @@ def test_a_batch_that_runs_out_of_memory_is_halved_until_it_fits(monkeypatch, tm
         monkeypatch.setattr(module, name, limited)
 
     with_room_for_two(runs, "new_trainer")
-    with_room_for_two(probe, "compute")
+    with_room_for_two(measuring, "discrepancies")
     monkeypatch.setenv("MLIR_CACHE", str(tmp_path / "other"))
     pd.testing.assert_frame_equal(mlir.sweep("moons", seeds=7, **QUICK).table, expected, atol=0.02)
-    assert sizes["new_trainer"] == sizes["compute"] == [7, 3, 1, 2, 4, 2, 2]
+    assert sizes["new_trainer"] == sizes["discrepancies"] == [7, 3, 1, 2, 4, 2, 2]
 
 
 def test_another_error_is_not_taken_for_a_lack_of_memory():

@@ -14,9 +14,9 @@ import pandas as pd
 
 import mlir_core as mlir
 from mlir_core.analysis.statistics import interval
-from mlir_core.data import backbones, layouts, pacs
 from mlir_core.data.domains import Domains
 from mlir_core.experiments import computing, planning, running
+from mlir_core.readers import backbones, layouts, pacs
 
 
 def pack_pacs(folder: Path) -> None:

@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from mlir_core.data import catalog, small_downloads
+from mlir_core.readers import catalog, small_downloads
 
 
 def files() -> dict[str, Path]:

@@ -20,7 +20,7 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 from viewers import ROOT, Viewer, server
 
-from mlir_core.data.backbones import BACKBONES
+from mlir_core.readers.backbones import BACKBONES
 from mlir_core.teaching.lessons import LESSONS
 
 VIEWERS = 30

@@ -1,0 +1,1 @@
+"""Discrepancy, geometry, projections and statistics: arrays in, numbers out."""

@@ -46,12 +46,8 @@ def row_masses(run: Entry) -> np.ndarray:
     return run.arrays.get("mass", np.ones(len(run["labels"])))
 
 
-def contests(labels: np.ndarray, domains: np.ndarray, count: int, weighted: bool) -> tuple[np.ndarray, np.ndarray]:
-    """For fitting and for scoring, and each ordered pair of domains: the rows and their shares, each [2, count², n]."""
-    return _contests(Entry(arrays={"labels": labels, "domains": domains}), count, weighted)
-
-
 def _contests(run: Entry, count: int, weighted: bool) -> tuple[np.ndarray, np.ndarray]:
+    """For fitting and for scoring, and each ordered pair of domains: the rows and their shares, each [2, count², n]."""
     labels = run["labels"]
     masses = row_masses(run)
     dealt = [samples(run, domain) for domain in range(count)]

@@ -11,15 +11,12 @@ import itertools
 import numpy as np
 
 from mlir_core import progress
-from mlir_core.analysis import contests, probe, probe_rows, probe_training
-from mlir_core.data.domains import Domains
+from mlir_core.analysis import contests, probe, probe_training
 from mlir_core.lazy import Tensor, pd, torch
 from mlir_core.methods.model import with_ones
-from mlir_core.results import ANY_LINEAR, BOUNDED, Run, Spec
+from mlir_core.results import ANY_LINEAR, BOUNDED, KEPT, Run
 from mlir_core.store import Entry
-from mlir_core.training.evaluation import KEPT
 
-VERSION = 100 * probe.VERSION + 2
 ROUNDS = 6
 DELTA = 0.01  # Proposition 1 holds with probability 1 − 5δ
 AT_ONCE = 64  # classifiers that are scored together
@@ -112,10 +109,6 @@ def measure(run: Entry, count: int, sources: list[int]) -> Entry:
         weights, distance = nearest_mixture(errors[0], sources, target) if target in mixed else unknown
         mixtures[str(target)] = {"weights": weights.round(4).tolist(), "intrinsic": round(distance, 4)}
     return Entry(mixtures, {name: np.array(series, np.float32) for name, series in matrices.items()})
-
-
-def compute(jobs: list[tuple[Domains, Spec]], device: torch.device) -> list[Entry]:
-    return [measure(probe_rows.of_run(data, spec), len(data.card.domain_names), spec.sources) for data, spec in jobs]
 
 
 def bounds(run: Run, intrinsic: float, classes: int) -> pd.DataFrame:

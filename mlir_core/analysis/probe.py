@@ -13,22 +13,18 @@ That estimates the supremum from below. In the shapes, B is contests and n their
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Callable
 
 import numpy as np
 
-from mlir_core import methods, progress
-from mlir_core.analysis import probe_rows, probe_training
+from mlir_core import progress
+from mlir_core.analysis import probe_training
 from mlir_core.analysis.contests import in_batches
-from mlir_core.data.domains import Domains
 from mlir_core.data.names import index_names
 from mlir_core.errors import InputError
 from mlir_core.lazy import Tensor, torch
-from mlir_core.results import Measure, Spec
 from mlir_core.store import Entry
 
-VERSION = 2
 ARRAY_FLOOR = 1e-5  # of an array's widest direction: what is fainter may be float32's rounding
 
 
@@ -70,24 +66,6 @@ def score(losses: Tensor, shares: Tensor) -> Tensor:
     even = gaps[..., 0::2].sum(2)  # [probes, B]
     odd = gaps[..., 1::2].sum(2)
     return (even.gather(0, odd.argmax(0)[None]) + odd.gather(0, even.argmax(0)[None]))[0]
-
-
-def compute(
-    jobs: list[tuple[Domains, Spec]], device: torch.device, weighted: bool = True, bounded: bool = False
-) -> list[Entry]:
-    """Each run's discrepancy matrices. Unweighted, rows count equally, as in Definition 1, and label shift shows."""
-    alike: dict[tuple[int, ...], dict[str, Entry]] = defaultdict(dict)
-    found: dict[str, np.ndarray] = {}
-    for data, spec in jobs:
-        count = len(data.card.domain_names)
-        if methods.is_reference(spec.method):  # it has no embedding
-            found[spec.key] = np.full((1, count, count), np.nan, np.float32)
-        else:
-            run = probe_rows.of_run(data, spec)
-            alike[count, *run["z"].shape, *run["classifier"].shape][spec.key] = run
-    for (count, *_), runs in alike.items():
-        found |= zip(runs, matrices(list(runs.values()), count, weighted, device, bounded))
-    return [Entry(arrays={Measure.of(bounded).quantity: found[spec.key]}) for _, spec in jobs]
 
 
 def discrepancy(

@@ -4,14 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from mlir_core import store
-from mlir_core.analysis.inputs import before_training
-from mlir_core.data.domains import Domains
-from mlir_core.lazy import torch
-from mlir_core.results import Spec
 from mlir_core.store import Entry
 
-VERSION = 1
 SHOWN = 250  # rows a domain
 MOST = 2000  # rows in all
 NEIGHBOURS = 4  # nearest source rows kept for each
@@ -57,28 +51,6 @@ def neighbour_agreement(view: Entry, target: int) -> float:
     return float(agrees[view["domains"] == target].mean())
 
 
-def compute(
-    jobs: list[tuple[Domains, Spec]], device: torch.device, kind: str, perplexity: int, inputs: bool
-) -> list[Entry]:
-    return [_picture(data, spec, kind, perplexity, inputs) for data, spec in jobs]
-
-
-def _picture(data: Domains, spec: Spec, kind: str, perplexity: int, inputs: bool) -> Entry:
-    run = store.require("embeddings", spec.key)
-    count = len(data.card.domain_names)
-    shown = np.concatenate([np.flatnonzero(run["domains"] == k)[: min(SHOWN, MOST // count)] for k in range(count)])
-    rows = run["rows"][shown]
-    is_source = np.isin(run["domains"][shown], spec.sources)
-    z = before_training(data, spec, rows) if inputs else run["z"][-1].T[shown]
-    arrays = {
-        "xy": (1000 * project(z, is_source, kind, perplexity)).round(),
-        "neighbours": nearest_sources(z, is_source),
-        "labels": run["labels"][shown],
-        "domains": run["domains"][shown],
-    }
-    if not inputs:
-        classes = np.array(store.require("weights", spec.key).meta["classes"])  # those that the sources have
-        classifier = run["classifier"][-1][classes]
-        arrays["guesses"] = classes[(z @ classifier[:, :-1].T + classifier[:, -1]).argmax(1)]
-    small = {name: values.astype(np.int16) for name, values in arrays.items()}
-    return Entry(arrays=small | {"rows": rows.astype(np.int32)})
+def shown_rows(domains: np.ndarray, count: int) -> np.ndarray:
+    """The first rows of each of `count` domains, as many as a picture has room for."""
+    return np.concatenate([np.flatnonzero(domains == k)[: min(SHOWN, MOST // count)] for k in range(count)])

@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 
 from mlir_core import progress, store
-from mlir_core.brain import scans
-from mlir_core.data import folders, limits, tables
+from mlir_core.brain import READER_VERSION, scans
+from mlir_core.data import limits
 from mlir_core.data.domains import Domains
 from mlir_core.data.findings import fact
 from mlir_core.data.names import fold, listing, meaning
 from mlir_core.errors import InputError
+from mlir_core.readers import folders, tables
 
-VERSION = 1
 COLUMNS = ["FILE_ID", "SITE_ID", "DX_GROUP"]
 MAX_REGIONS = 1000
 MAX_TIME_POINTS = 100_000
@@ -29,7 +29,7 @@ def _files(folder: Path, *suffixes: str) -> list[Path]:
     return [file for file in folders.files(folder) if file.suffix.lower() in suffixes]
 
 
-def holds_scans(folder: Path) -> bool:
+def recognises(folder: Path) -> bool:
     return bool(_files(folder, ".1d"))
 
 
@@ -90,7 +90,7 @@ def read(folder: Path, name: str) -> Domains:
     if flat := sum((~row[:, :regions].any(1)).any() for row in rows):
         notes.append(f"{flat} scans have a constant region; its correlations are taken as 0.")
     details: dict[str, Any] = {"findings": list(map(fact, notes)), "root": folder, "row_names": list(names)}
-    return scans.as_domains(name, np.stack(rows), patient, site_of, content=[hashes, VERSION], **details)
+    return scans.as_domains(name, np.stack(rows), patient, site_of, content=[hashes, READER_VERSION], **details)
 
 
 def _sites(names: set[str]) -> dict[str, str]:
@@ -101,7 +101,7 @@ def _sites(names: set[str]) -> dict[str, str]:
 
 def _scan(file: Path) -> tuple[np.ndarray, str]:
     """A file's row, which is cached, and its content's hash."""
-    key = store.digest(hashlib.sha256(file.read_bytes()).hexdigest(), VERSION)
+    key = store.digest(hashlib.sha256(file.read_bytes()).hexdigest(), READER_VERSION)
     if (entry := store.read("scans", key)) is None:
         with warnings.catch_warnings(action="ignore"):  # of an empty file
             series = np.loadtxt(file, ndmin=2, encoding="utf-8-sig", max_rows=MAX_TIME_POINTS + 1)

@@ -14,7 +14,6 @@ from mlir_core.lazy import torch
 from mlir_core.results import Spec
 from mlir_core.store import Entry
 
-VERSION = 2
 STRONGEST = 50  # edges of each site that are kept in order
 RIDGE_PENALTIES = np.logspace(-1, 5, 7)
 

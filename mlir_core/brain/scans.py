@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mlir_core import extensions
+from mlir_core import brain
 from mlir_core.data.assembly import assemble
 from mlir_core.data.domains import Domains
 
@@ -49,9 +49,8 @@ def as_domains(
         rows,
         labels,
         sites,
-        kind=extensions.BRAIN.kind,
+        kind=brain.KIND,
         recipe=recipe,
-        embedding=extensions.BRAIN.embedding,
         row_seconds=cost,
         **details,
     )

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 import numpy as np
 
-from mlir_core.brain import scans
+from mlir_core.brain import SIMULATION_VERSION, scans
 from mlir_core.data.domains import Domains
 
-VERSION = 1
 REGIONS = 32
 SITES = 6
 SUBJECTS = 80
@@ -22,7 +23,8 @@ _angle = np.linspace(0, 2 * np.pi, REGIONS, endpoint=False)
 COORDINATES = np.c_[60 * np.sin(_angle), 80 * np.cos(_angle)]
 
 
-def study() -> Domains:
+def study(scratch: Path | None = None) -> Domains:
+    """As an extension's sample it is given a scratch folder, but it writes no files."""
     rng = np.random.default_rng(1)
     rows = []
     networks = 0.4 * rng.normal(size=(3, REGIONS))  # what all brains share
@@ -39,5 +41,10 @@ def study() -> Domains:
             rows.append(scans.row(series))
     sites = [f"site {'ABCDEF'[site]}" for site in range(SITES) for _ in range(SUBJECTS)]
     return scans.as_domains(
-        "brains", np.stack(rows), [k % 2 for k in range(len(rows))], sites, WEIGHT_DECAY, content=["brains", VERSION]
+        "brains",
+        np.stack(rows),
+        [k % 2 for k in range(len(rows))],
+        sites,
+        WEIGHT_DECAY,
+        content=["brains", SIMULATION_VERSION],
     )

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from mlir_core import methods
-from mlir_core.brain import explanations, simulated
+from mlir_core.brain import simulated
 from mlir_core.data.domains import Card, Domains
 from mlir_core.experiments import computing, lookup, planning
 from mlir_core.experiments.analyses import Analysis
 from mlir_core.store import Entry
 
-EXPLANATIONS = Analysis(explanations.__name__)
+EXPLANATIONS = Analysis("explanations", 2, "mlir_core.brain.explanations:compute")
 METHODS = ["erm", "site-split", "site-split-xg"]
 RIDGE = "ridge"  # on the Pearson correlations, whose plain group difference is its explanation
 

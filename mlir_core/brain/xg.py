@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from mlir_core import extensions
+from mlir_core import brain
 from mlir_core.lazy import Tensor, torch
 from mlir_core.methods.model import Batch
 from mlir_core.methods.settings import around, setting
@@ -46,7 +46,7 @@ class SiteSplitXG(SiteSplit):
     name = "site-split-xg"
     title = "Site-split with XG"
     version = 1
-    needs = extensions.BRAIN.kind
+    needs = brain.KIND
     Settings = XGSettings
 
     @classmethod

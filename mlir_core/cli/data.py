@@ -7,11 +7,11 @@ import typer
 from typer import Argument, Option
 
 from mlir_core.cli.options import Data, with_read_options
-from mlir_core.data import catalog, downloads, loading, small_downloads
 from mlir_core.data.findings import Answer
 from mlir_core.data.names import listing
 from mlir_core.data.options import ReadOptions
 from mlir_core.lazy import pd
+from mlir_core.readers import catalog, downloads, loading, small_downloads
 
 HEADINGS = {"assumption": "Assumed", "fact": "Noticed", "question": "To be answered before training"}
 

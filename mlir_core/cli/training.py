@@ -25,13 +25,13 @@ from mlir_core.cli.options import (
     named_values,
     with_read_options,
 )
-from mlir_core.data import backbones, loading
 from mlir_core.data.domains import Card
 from mlir_core.data.findings import Answer
 from mlir_core.data.names import fold
 from mlir_core.data.options import ReadOptions
 from mlir_core.experiments import arguments, exports, outputs, predicting, records, running
 from mlir_core.experiments.summary import Benchmark
+from mlir_core.readers import backbones, loading
 from mlir_core.results import BESIDE, Results
 
 

@@ -11,15 +11,15 @@ from mlir_core import methods
 from mlir_core.dashboard import findings, saving, url, work
 from mlir_core.dashboard.datasets import data_selector, origin_in_url
 from mlir_core.dashboard.lanes import Task
-from mlir_core.data import loading
-from mlir_core.data.backbones import BACKBONES
 from mlir_core.data.domains import Card
-from mlir_core.data.loading import Origin
 from mlir_core.data.names import shortened
 from mlir_core.experiments import analyses, grid, lookup, planning, records, running
 from mlir_core.experiments.analyses import Analysis
 from mlir_core.experiments.exports import markdown_text
 from mlir_core.plots.style import visible
+from mlir_core.readers import loading
+from mlir_core.readers.backbones import BACKBONES
+from mlir_core.readers.loading import Origin
 from mlir_core.results import Measure, Run
 from mlir_core.teaching.glossary import GLOSSARY, listed
 from mlir_core.teaching.readings import MEASURES

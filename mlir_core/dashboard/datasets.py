@@ -13,12 +13,13 @@ import streamlit as st
 
 from mlir_core import store
 from mlir_core.dashboard import url, work
-from mlir_core.data import builtin, catalog, loading
-from mlir_core.data.backbones import BACKBONES, DEFAULT
+from mlir_core.data import builtin
 from mlir_core.data.findings import Answer
-from mlir_core.data.loading import Origin
 from mlir_core.data.options import LIST_OPTIONS, OPTIONS, ReadOptions
 from mlir_core.errors import CacheError, InputError
+from mlir_core.readers import catalog, loading
+from mlir_core.readers.backbones import BACKBONES, DEFAULT
+from mlir_core.readers.loading import Origin
 
 UPLOAD = "upload:"
 TIED_TO_DATA = [*OPTIONS, "target", "point", "methods", "tuned", "panel", "x", "y", "model_on"]

@@ -12,8 +12,8 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 
 from mlir_core import store
-from mlir_core.data.loading import Origin
 from mlir_core.experiments.analyses import Analysis
+from mlir_core.readers.loading import Origin
 from mlir_core.results import Spec
 from mlir_core.training import splits
 

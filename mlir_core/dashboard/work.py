@@ -11,15 +11,15 @@ import streamlit as st
 from mlir_core import progress
 from mlir_core.dashboard import url
 from mlir_core.dashboard.lanes import SHORT, Task
-from mlir_core.dashboard.scheduler import BATCH, Scheduler
-from mlir_core.data import loading
-from mlir_core.data.catalog import PublicSet
+from mlir_core.dashboard.scheduler import Scheduler
 from mlir_core.data.domains import Card
 from mlir_core.data.limits import classroom
-from mlir_core.data.loading import Origin
 from mlir_core.experiments import analyses, lookup, reading_time, training_time
 from mlir_core.experiments.analyses import Analysis
 from mlir_core.experiments.exports import markdown_text
+from mlir_core.readers import loading
+from mlir_core.readers.catalog import PublicSet
+from mlir_core.readers.loading import Origin
 from mlir_core.results import Spec
 
 CLASS_RUNS = 300  # a classroom's caps on one request
@@ -89,7 +89,7 @@ def plan_tasks(origin: Origin, card: Card, wanted: Iterable[tuple[Spec, Analysis
     """What is missing of these analyses. A run's training is counted once, however many of them need it."""
     todo = [(spec, analysis) for spec, analysis in wanted if lookup.missing([spec], analysis)]
     untrained = [spec for spec, _ in todo if not (lookup.has_weights(spec) or lookup.has_weights(spec.repeat))]
-    training = training_time.each(card, untrained, BATCH)
+    training = training_time.each(card, untrained)
     return [
         Task("run", origin, spec, analysis, training.pop(spec.key, 0) + training_time.of_analysis(card, spec, analysis))
         for spec, analysis in todo

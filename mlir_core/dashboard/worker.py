@@ -13,12 +13,12 @@ import traceback
 from typing import Any
 
 from mlir_core import progress, store
-from mlir_core.data import downloads, loading
 from mlir_core.data.domains import Domains
 from mlir_core.data.findings import QuestionError
 from mlir_core.errors import InputError
 from mlir_core.experiments import computing, planning
 from mlir_core.experiments.analyses import Analysis
+from mlir_core.readers import downloads, loading
 from mlir_core.results import Spec
 from mlir_core.training import splits
 

@@ -1,0 +1,1 @@
+"""The `Domains` type, generated data sets, splits and preprocessing."""

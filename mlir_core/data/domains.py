@@ -21,7 +21,7 @@ NO_LABEL = -1
 
 @dataclass(frozen=True)
 class Card:
-    """All that is needed to name and find a data set's runs, without its rows."""
+    """All that is needed to name and find a data set's runs, without its rows. Its fields' names are stored."""
 
     name: str
     fingerprint: str
@@ -33,8 +33,7 @@ class Card:
     backbone: str = ""
     findings: list[Finding] = field(default_factory=list)  # of the checks
     recipe: dict[str, Any] = field(default_factory=dict)  # settings whose defaults differ on this data
-    embedding: str = extensions.HEAD  # what can embed these rows
-    own_settings: dict[str, Any] = field(default_factory=dict)  # that module's further settings, with their defaults
+    own_settings: dict[str, Any] = field(default_factory=dict)  # an extension's further settings, with their defaults
     row_seconds: float = 0.0  # its rough cost for one training row on one core, if it is not the usual one
     features_recipe: str = ""  # how a backbone's features were made, if not by the square recipe
     shape: dict[str, Any] = field(default_factory=dict)  # of a 2-D set: its shift, sources, rows and seed
@@ -44,6 +43,8 @@ class Card:
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Card:
+        """Some stored cards also name their `embedding`, which follows from the kind."""
+        stored = {name: value for name, value in stored.items() if name != "embedding"}
         return replace(cls(**stored), findings=list(map(Finding.from_dict, stored["findings"])))
 
     @property
@@ -81,12 +82,12 @@ class Card:
     @property
     def uses_head(self) -> bool:
         """Whether it trains the usual small network, and not an extension's."""
-        return self.embedding == extensions.HEAD
+        return self.kind not in extensions.BY_KIND
 
     @property
     def streams_images(self) -> bool:
         """Whether training reads image files, and so takes minutes or hours."""
-        return self.kind in extensions.BY_KIND and extensions.BY_KIND[self.kind].streams_images
+        return not self.uses_head and bool(extensions.BY_KIND[self.kind].from_images)
 
     def without(self, held_out: Sequence[int]) -> Card:
         """The card of the other labelled domains alone."""

@@ -19,8 +19,12 @@ def fit(
     by_column: bool,
     labels: np.ndarray | None = None,
     schema: list[list[str]] | None = None,
+    every_column: bool = False,
 ) -> dict[str, np.ndarray]:
-    """Learn from these rows. `by_column` is for tables, whose columns have unrelated units and may be mere noise."""
+    """Learn from these rows. `by_column` is for tables, whose columns have unrelated units and may be mere noise.
+
+    With `every_column` the columns are scaled and no more: none is dropped, weighted or projected.
+    """
     rng = np.random.default_rng(0)
     most = int(np.clip(TABLE_CELLS // features.shape[1], 2000, SAMPLE)) if by_column else SAMPLE
     sample = rng.choice(rows, most, replace=False) if len(rows) > most else rows
@@ -31,7 +35,8 @@ def fit(
     x -= mean
     spread = average(x.square(), 0).nan_to_num().sqrt()
     x.nan_to_num_()  # a missing value becomes the mean
-    kept = spread > 1e-9 * mean.abs() if by_column else torch.ones_like(spread, dtype=torch.bool)
+    varies = spread > 1e-9 * mean.abs() if by_column else torch.ones_like(spread, dtype=torch.bool)
+    kept = varies | every_column
     kept[0] |= ~kept.any()  # a table drops columns that no source varies, such as a category that only the target has
     spread = spread[kept] if by_column else spread.square().mean().sqrt().expand_as(spread)
     scale = torch.where(spread > 0, 1 / spread, 0)
@@ -39,8 +44,10 @@ def fit(
     if by_column:
         x = x[:, kept]
         entries = [schema[k] if schema else [str(k)] for k in state["columns"].tolist()]
-        state |= _table_scaling(x, scale, None if labels is None else labels[sample], entries)
-    if len(scale) > COMPONENTS:
+        state |= _table_scaling(x, scale, None if labels is None or every_column else labels[sample], entries)
+    if every_column:
+        state["scale"] *= varies
+    elif len(scale) > COMPONENTS:
         state["projection"] = _projection((x * state["scale"]).float(), rng)
     return {name: value.numpy() for name, value in state.items()}
 

@@ -10,6 +10,7 @@ from mlir_core import methods
 from mlir_core.data import builtin
 from mlir_core.data.domains import Card
 from mlir_core.errors import InputError
+from mlir_core.methods import references
 from mlir_core.methods.settings import checked
 
 MAX_RUNS = 100_000
@@ -23,8 +24,9 @@ def as_list(value: Any, what: str) -> list[Any]:
 
 
 def reusable(options: dict[str, Any]) -> dict[str, Any]:
-    """With lists in place of generators, which can be read only once."""
-    return {name: list(value) if isinstance(value, Iterator) else value for name, value in options.items()}
+    """With lists in place of generators, which can be read only once, and with the methods as names."""
+    options = {name: list(value) if isinstance(value, Iterator) else value for name, value in options.items()}
+    return options if options["method"] is None else options | {"method": methods_of(options["method"])}
 
 
 def targets_of(card: Card, target: Any) -> list[int]:
@@ -32,8 +34,11 @@ def targets_of(card: Card, target: Any) -> list[int]:
 
 
 def methods_of(method: Any) -> list[str]:
+    """Their names. A scikit-learn classifier among them is registered as a reference."""
+    method = [method] if hasattr(method, "fit") else method  # an ensemble can be iterated over
     names = methods.DEFAULT if method is None else as_list(method, "method")
-    return list(dict.fromkeys(methods.get(name).name for name in names))
+    chosen = (methods.get(name) if isinstance(name, str) else references.of_classifier(name) for name in names)
+    return list(dict.fromkeys(method.name for method in chosen))
 
 
 def count_of(name: str, value: Any) -> int:
@@ -43,7 +48,7 @@ def count_of(name: str, value: Any) -> int:
 def check_settings(card: Card, names: list[str], settings: dict[str, list[Any]]) -> None:
     """Refuse a setting that no chosen method has. α, γ and the networks' common ones may always be given."""
     common = (item.name for item in fields(methods.Common))
-    known = {"alpha", "gamma", *common}.union(*(methods.defaults(methods.get(name), card) for name in names))
+    known = {"alpha", "gamma", "network", *common}.union(*(methods.defaults(methods.get(name), card) for name in names))
     for name, values in settings.items():
         if name not in known and name in builtin.AXES:
             raise InputError(f"Only the 2-D sets take {name}. They are: {', '.join(builtin.PLANES)}.")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
 from functools import partial
+from pkgutil import resolve_name
 
 from mlir_core import devices, progress, store
 from mlir_core.experiments import lookup
@@ -78,6 +79,6 @@ def _store(batch: list[Job], entries: runs.Entries) -> None:
 
 
 def _analyse(jobs: list[Job], analysis: Analysis, device: torch.device) -> None:
-    compute = partial(analysis.code.compute, device=device, **analysis.options)
+    compute = partial(resolve_name(analysis.function), device=device, **analysis.options)
     for (_, spec), entry in zip(jobs, devices.as_memory_allows(compute, jobs)):
         store.write(*analysis.address(spec), entry)

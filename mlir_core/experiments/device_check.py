@@ -7,16 +7,17 @@ import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
 
 from mlir_core import devices, extensions, methods
 from mlir_core.analysis import probe
-from mlir_core.data import loading
 from mlir_core.data.domains import Domains
 from mlir_core.experiments import planning
 from mlir_core.lazy import Tensor, torch
+from mlir_core.readers import loading
 from mlir_core.training import runs, splits
 
 # The game is chaotic, so the steps are few. They reach both of bilevel's phases.
@@ -51,7 +52,8 @@ def report(name: str | None) -> bool:
 def _rows(device: torch.device, precision: str) -> Iterator[tuple[str, str, str, str]]:
     plane = loading.load("moons")
     with tempfile.TemporaryDirectory() as scratch:
-        for data in [plane, *extensions.samples(Path(scratch))]:
+        samples = [resolve_name(extension.sample)(Path(scratch)) for extension in extensions.BY_KIND.values()]
+        for data in [plane, *samples]:
             for method in methods.networks(data.card):
                 if data is plane or method == "bilevel" or methods.get(method).needs:
                     difference = partial(_difference, data, method, device, precision)

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import re
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mlir_core.data.tables import flat_names
 from mlir_core.errors import InputError
 from mlir_core.experiments import outputs, records
 from mlir_core.experiments.summary import Benchmark
 from mlir_core.lazy import pd
+from mlir_core.readers import folders
+from mlir_core.readers.tables import flat_names
 from mlir_core.results import Results
 
 LATEX = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {
@@ -34,6 +36,8 @@ LATEX = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {
     "[": "{[}",  # after \\ these two would be read as its options
     "*": "{*}",
 }
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+TEXT_COLUMNS = ["dataset", "target", "method", "domain", "label", "prediction"]  # even if they look like numbers
 # The start of a link, an address, an emoji's name, or signs that stand alone such as -> and >=.
 REWRITTEN = re.compile(r"www(?=\.)|:(?=//)|(?<=\w)@|:(?=[\w/+-]+:)|(?<!\S)[-<>~](?=[-=>]>?(?!\S))", re.IGNORECASE)
 
@@ -48,7 +52,7 @@ def to_csv(table: pd.DataFrame) -> str:
     """Text that a spreadsheet would take for a formula gets a leading apostrophe."""
 
     def inert(cell: Any) -> Any:
-        formula = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
+        formula = isinstance(cell, str) and cell.startswith(FORMULA_STARTS)
         return f"'{cell}" if formula and not re.fullmatch(r"-[\d.]+", cell) else cell
 
     table = table.apply(lambda column: column if column.dtype.kind in "fiub" else column.map(inert))
@@ -123,3 +127,27 @@ def _flat(table: pd.DataFrame) -> pd.DataFrame:
     """With one row of names, and with the index as columns unless it only numbers the rows."""
     numbered = table.index.names == [None] and table.index.dtype.kind in "iu"
     return table.set_axis(flat_names(table.columns), axis=1).reset_index(drop=numbered, allow_duplicates=True)
+
+
+@dataclass(frozen=True)
+class SavedResults:
+    """What a file holds of a result: its table and its record, without the curves."""
+
+    table: pd.DataFrame
+    record: dict[str, Any]
+
+
+def load_results(file: str | Path) -> Benchmark | SavedResults:
+    """Read a CSV that `save` or `--out` wrote, with the record beside it. A benchmark's has its `summary()` too."""
+    file = Path(file).expanduser()
+    record = folders.read_record(folders.record_file(file))
+    if not record or file.suffix.lower() in (".tex", ".md"):
+        raise InputError(f"load_results takes a CSV that mlir-dg wrote, with its record {file.name}.json beside it.")
+    try:
+        table = pd.read_csv(file, dtype=dict.fromkeys(TEXT_COLUMNS, str), keep_default_na=False, na_values=[""])
+    except (OSError, ValueError) as error:
+        raise InputError(f"{file.name} cannot be read: {error}") from error
+    table = table.replace(f"^'(?=[{re.escape(''.join(FORMULA_STARTS))}])", "", regex=True)
+    if "command" in record and "selection" in table:
+        return Benchmark(table, table["selection"][0], [], record)
+    return SavedResults(table, record)

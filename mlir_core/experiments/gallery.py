@@ -7,12 +7,13 @@ from dataclasses import asdict
 from typing import Any
 
 from mlir_core import store
-from mlir_core.data import builtin, loading
+from mlir_core.data import builtin
 from mlir_core.data.domains import Domains
-from mlir_core.data.loading import Origin
 from mlir_core.experiments import analyses, computing, lookup, planning, scoreboard
 from mlir_core.experiments.analyses import GEOMETRY, INPUT_PROBE, PROBE, UNWEIGHTED_PROBE, Analysis
 from mlir_core.experiments.search import Search
+from mlir_core.readers import loading
+from mlir_core.readers.loading import Origin
 from mlir_core.results import Spec
 
 PERPLEXITIES = [5, 30, 100]

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 from mlir_core import methods
 from mlir_core.data import builtin
 from mlir_core.data.domains import Card
-from mlir_core.data.loading import Origin
 from mlir_core.data.names import fold
 from mlir_core.errors import InputError
 from mlir_core.experiments import arguments, planning
 from mlir_core.methods.settings import checked
+from mlir_core.readers.loading import Origin
 from mlir_core.results import Spec
 
 FIRST_FRESH_SEED = 1000  # beyond those of any other sweep or benchmark

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from mlir_core import progress, user_files
-from mlir_core.data import folders, images
 from mlir_core.errors import InputError
+from mlir_core.readers import folders, images
 from mlir_core.version import __version__
 
 # A file with one of these suffixes would not open as what we write.

@@ -71,8 +71,8 @@ def sweep(
 
 
 def _used_by(method: str, card: Card, grid: dict[str, list[Any]]) -> dict[str, list[Any]]:
-    own = methods.defaults(methods.get(method), card)
-    return {name: values for name, values in grid.items() if name in own}
+    used = [*methods.defaults(methods.get(method), card), "network"]
+    return {name: values for name, values in grid.items() if name in used}
 
 
 def caveats(specs: Iterable[Spec]) -> list[str]:

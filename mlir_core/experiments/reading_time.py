@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mlir_core import progress
-from mlir_core.data import backbones, folders, images, loading, paths, readers, tables
-from mlir_core.data.loading import Origin
 from mlir_core.errors import InputError
+from mlir_core.readers import backbones, dataframes, folders, images, loading, paths, tables
+from mlir_core.readers.loading import Origin
 
 SAMPLE = 24  # images that are tried, to stand for the rest
 START = 1.0  # seconds to open any data
@@ -63,10 +63,10 @@ def _files(path: Path, encoding: str | None) -> list[Path]:
     if not (found := paths.table_files(path)):
         folder = paths.folder_of(path)
         return folders.files(folder) if folder else [path]
-    if not (listed := readers.path_column(tables.read(found[0], encoding=encoding, most=tables.HEAD)[0])):
+    if not (listed := dataframes.path_column(tables.read(found[0], encoding=encoding, most=tables.HEAD)[0])):
         return found
     return [
-        found[0].parent / name for name in readers.listed_paths(tables.read(found[0], encoding=encoding)[0][listed])
+        found[0].parent / name for name in dataframes.listed_paths(tables.read(found[0], encoding=encoding)[0][listed])
     ]
 
 

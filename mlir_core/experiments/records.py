@@ -13,8 +13,8 @@ from typing import Any
 from mlir_core.data import builtin
 from mlir_core.data.domains import Card
 from mlir_core.data.findings import comma_separated, flag
-from mlir_core.data.loading import Origin
 from mlir_core.experiments import arguments
+from mlir_core.readers.loading import Origin
 from mlir_core.results import Spec
 from mlir_core.version import __version__
 

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from mlir_core import devices, progress
-from mlir_core.data import loading, tables
 from mlir_core.data.domains import Card, Domains
 from mlir_core.errors import InputError
 from mlir_core.experiments import (
@@ -27,8 +26,10 @@ from mlir_core.experiments import (
 from mlir_core.experiments.analyses import Analysis
 from mlir_core.experiments.search import Search
 from mlir_core.experiments.summary import Benchmark
+from mlir_core.readers import loading, tables
 from mlir_core.results import Results, Run, Spec
 from mlir_core.store import Entry
+from mlir_core.training import own_network
 
 Data = Domains | loading.Origin | str | Path
 FAILURES = {
@@ -79,6 +80,12 @@ class LazyData:
     def origin(self) -> loading.Origin | None:
         return self.source if isinstance(self.source, loading.Origin) else self.rows().origin
 
+    def network_settings(self, network: own_network.MakeNetwork | None, given: dict[str, Any]) -> dict[str, Any]:
+        """The settings that stand for a user's network, if there is one."""
+        if network is not None and self.scheduler:
+            raise InputError("Your own network trains on this computer only. Leave out the scheduler.")
+        return {} if network is None else own_network.register(network, self.card, given)
+
     def finish(self, specs: Sequence[Spec], analysis: Analysis | None, announce: bool = False) -> None:
         """Compute what is missing of these runs and their analysis."""
         self.finish_parts([grid.Part(None, self.card, [(0, spec) for spec in specs])], analysis, announce)
@@ -86,7 +93,7 @@ class LazyData:
     def finish_parts(self, parts: list[grid.Part], analysis: Analysis | None, announce: bool = False) -> None:
         """The same for the parts of a grid. They train together."""
         if announce:
-            _announce_training(parts, probed=bool(analysis))
+            _announce_training(parts, analysis)
         jobs = []
         for part in parts:
             if todo := lookup.missing(part.specs, analysis):
@@ -99,9 +106,9 @@ class LazyData:
             progress.tell([lookup.repeat_note([spec for part in parts for spec in part.specs], analysis)])
 
 
-def _announce_training(parts: list[grid.Part], probed: bool) -> None:
+def _announce_training(parts: list[grid.Part], analysis: Analysis | None) -> None:
     missing = [(part.card, lookup.missing(part.specs)) for part in parts]
-    seconds = sum(training_time.seconds(card, specs, probed) for card, specs in missing)
+    seconds = sum(training_time.seconds(card, specs, analysis) for card, specs in missing)
     total = sum(len(part.plan) for part in parts)
     new = sum(len(specs) for _, specs in missing)
     cost = f", about {progress.duration(seconds)} on two CPU cores" if new else ""
@@ -112,7 +119,8 @@ def sweep(
     data: Data,
     *,
     target: str | Sequence[str] | None = None,
-    method: str | Sequence[str] | None = None,
+    method: Any = None,
+    network: own_network.MakeNetwork | None = None,
     alpha: float | Sequence[float] | None = None,
     gamma: float | Sequence[float] | None = None,
     seeds: int = 3,
@@ -127,6 +135,7 @@ def sweep(
     """Train and measure every combination of target, method, setting and seed.
 
     By default: each domain in turn as target; ERM, invariance and bilevel; α = γ = 1; seeds 0 to 2.
+    A method is a name or a scikit-learn classifier. `network` is a function that returns a fresh `nn.Module`.
     Any other setting, such as `steps` or `m`, also takes a value or a list, as do a 2-D set's `shift`, `sources` and
     `rows`. With `weighted=False` the discrepancies count rows equally instead of classes. `fresh` takes seeds that no
     other sweep has, and new rows of a 2-D set. `announce` first prints the number of runs and a time estimate.
@@ -134,7 +143,7 @@ def sweep(
     lazy = LazyData(data, device, scheduler)
     probe = analyses.PROBE if weighted else analyses.UNWEIGHTED_PROBE
     options: dict[str, Any] = {"target": target, "method": method, "alpha": alpha, "gamma": gamma, **settings}
-    options = arguments.reusable(options)
+    options = arguments.reusable(options) | lazy.network_settings(network, settings)
     options |= {"seeds": seeds, "preset": preset, "fresh": fresh}
     parts = grid.plan(lazy.card, **options)
     arguments.check_lists_are_used(lazy.card, options)
@@ -163,7 +172,8 @@ def collect(card: Card, plan: planning.Plan, probe: Analysis | None = analyses.P
 def benchmark(
     data: Data,
     *,
-    method: str | Sequence[str] | None = None,
+    method: Any = None,
+    network: own_network.MakeNetwork | None = None,
     target: str | Sequence[str] | None = None,
     draws: int = 20,
     trials: int = 3,
@@ -176,6 +186,7 @@ def benchmark(
     """DomainBed's protocol: for each target, draw settings, choose one by the `selection` rule, and repeat."""
     lazy = LazyData(data, device, scheduler)
     fixed = {name: value for name, value in fixed.items() if value is not None}
+    fixed |= lazy.network_settings(network, fixed)
     options: dict[str, Any] = {"target": target, "method": method, "draws": draws, "trials": trials, "preset": preset}
     options = arguments.reusable(options)
     shapes, fixed = grid.split(lazy.card, options["method"], fixed)

@@ -14,14 +14,14 @@ from concurrent.futures import ProcessPoolExecutor
 import numpy as np
 import torch
 
-from mlir_core import devices
-from mlir_core.data import loading
+from mlir_core import devices, plain_pytorch
 from mlir_core.data.assembly import assemble
 from mlir_core.data.domains import Domains
 from mlir_core.errors import InputError
 from mlir_core.experiments import analyses, computing, planning
+from mlir_core.readers import loading
 from mlir_core.results import Spec
-from mlir_core.training import baseline, grouping, runs, splits
+from mlir_core.training import batches, grouping, runs, splits
 
 BASELINE_RUNS = 5
 FACTORS = [0, 0.01, 0.1, 1, 10]
@@ -68,9 +68,6 @@ def _work(stage: str, jobs: list[grouping.Job], device: torch.device) -> Callabl
     one_a_split = {spec.split_key: (data, spec) for data, spec in jobs}
     parts = {key: splits.prepare(*job) for key, job in one_a_split.items()}
 
-    def plain_loop(spec: Spec, **changes: int) -> torch.nn.Module:
-        return baseline.train(parts[spec.split_key].sources, spec.settings | changes, spec.seed, device)
-
     def engine() -> None:
         for batch in grouping.in_batches(jobs, device):
             specs = [spec for _, spec in batch]
@@ -78,8 +75,20 @@ def _work(stage: str, jobs: list[grouping.Job], device: torch.device) -> Callabl
 
     if stage == "engine":
         return engine
-    plain_loop(jobs[0][1], steps=8)  # torch.optim's first use has imports of its own
-    return lambda: [plain_loop(spec) for _, spec in jobs]
+    torch.optim.Adam([torch.zeros(1)])  # torch.optim's first use has imports of its own
+    return lambda: [_plain_loop(parts[spec.split_key].sources, spec, device) for _, spec in jobs]
+
+
+def _plain_loop(sources: batches.Sources, spec: Spec, device: torch.device) -> plain_pytorch.Networks:
+    settings = spec.settings
+    rows = torch.as_tensor(sources.rows, device=device)
+    drawn = batches.draw(sources, spec.seed, settings["steps"], settings["batch"], balanced=True)
+    indices, labels = (torch.tensor(drawn[name], device=device) for name in ("index", "y"))
+    count, classes = sources.counts.shape
+    networks = plain_pytorch.Networks(rows.shape[1], classes, count, settings["hidden"], settings["width"]).to(device)
+    chosen = {name: settings[name] for name in ("steps", "alpha", "gamma", "lr")}
+    plain_pytorch.train(networks, ((rows[index], y) for index, y in zip(indices, labels)), **chosen)
+    return networks
 
 
 def _time(stage: str, name: str, backbone: str | None, count: int, device: torch.device) -> tuple[int, float, float]:

@@ -12,13 +12,13 @@ import numpy as np
 import torch
 from torchvision.transforms import v2
 
-from mlir_core.data import backbones
 from mlir_core.data.domains import Domains
-from mlir_core.data.images import image_files, open_image
-from mlir_core.data.networks import Pretrained
-from mlir_core.data.pixels import Pixels, loader
 from mlir_core.errors import InputError
 from mlir_core.methods.model import Batch, Params, Rows, linear, new_layer, normalise
+from mlir_core.readers import backbones
+from mlir_core.readers.images import image_files, open_image
+from mlir_core.readers.networks import Pretrained
+from mlir_core.readers.pixels import Pixels, loader
 
 LIMITS = {"cpu": (1, 32), "cuda": (1, 256)}
 AUGMENTING = threading.Lock()  # torchvision draws from a generator that all threads share

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from mlir_core import extensions, store
-from mlir_core.data import backbones, pixels
+from mlir_core import finetune, store
 from mlir_core.data.domains import Domains
-from mlir_core.data.images import Album
-from mlir_core.data.networks import Processor
+from mlir_core.readers import backbones, pixels
+from mlir_core.readers.images import Album
+from mlir_core.readers.networks import Processor
 
 VERSION = 1  # of the augmentation and the embedding
 RECIPE = {"steps": 500, "lr": 1e-4, "warmup": 25, "batch": 35, "width": 64, "checkpoints": 4, "step_size": 1e-3}
@@ -23,11 +23,10 @@ def for_finetuning(album: Album, backbone: str) -> Domains:
         code.append("the processor's colour map")
     card = replace(
         album.data.card,
-        kind=extensions.FINE_TUNING.kind,
+        kind=finetune.KIND,
         fingerprint=store.digest(album.data.card.fingerprint, backbones.identity(backbone), "fine-tuned", *code),
         backbone=backbone,
         recipe=RECIPE,
-        embedding=extensions.FINE_TUNING.embedding,
         own_settings={"image_size": processor.height if processor else pixels.SIZE, "dropout": 0.0},
         row_seconds=SECONDS.get(backbone, SECONDS["resnet50"]),
     )

@@ -8,7 +8,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any
 
-from mlir_core import extensions
+from mlir_core import finetune
 from mlir_core.lazy import Tensor, torch
 from mlir_core.methods.base import Method
 from mlir_core.methods.model import Batch, Params, cross_entropy, gradient, linear, new_layer
@@ -47,7 +47,7 @@ class SagNet(Method):
     name = "sagnet"
     title = "SagNet"
     version = 1
-    needs = extensions.FINE_TUNING.kind
+    needs = finetune.KIND
     reference = "Nam, Lee, Park, Yoon and Yoo, Reducing domain gap by reducing style bias, 2021"
     Settings = SagNetSettings
 

@@ -9,8 +9,8 @@ from PIL import Image
 
 from mlir_core.data.assembly import assemble
 from mlir_core.data.domains import Domains
-from mlir_core.data.images import Album
 from mlir_core.finetune.recipe import for_finetuning
+from mlir_core.readers.images import Album
 
 COUNT = 48
 

@@ -86,4 +86,6 @@ def resolve(method: type[Method], card: Card, chosen: dict[str, Any]) -> dict[st
     settings = defaults(method, card, steps)
     for name in settings.keys() & chosen.keys():
         settings[name] = checked(name, chosen[name], settings[name], limits.get(name, {}))
+    if "network" in chosen and not issubclass(method, Reference):
+        settings["network"] = chosen["network"]  # the name of a user's own
     return settings

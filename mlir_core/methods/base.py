@@ -125,9 +125,6 @@ class Method:
         z, _ = self.model.embed(params, batch)
         return gradient(self.model.source_losses(params, z, batch).mean(1), params)
 
-    def note(self, stage: str, **values: Any) -> None:
-        """Does nothing. A method of your own may report its stages here, to whoever replaces this."""
-
     def learner(self, name: str, init: Callable[[torch.Generator], Params], beta1: float = 0.5) -> Adam:
         """Weights of the method's own, drawn from each run's seed, with their Adam. They are saved with the run."""
         drawn = [init(torch.Generator().manual_seed(zlib.crc32(f"{name} {seed}".encode()))) for seed in self.seeds]

@@ -1,10 +1,8 @@
 """IRMv1: no source should gain by rescaling the shared classifier's logits."""
 
 from mlir_core.lazy import Tensor
-from mlir_core.methods.annealing import Annealed, AnnealedSettings
+from mlir_core.methods.annealing import Annealed
 from mlir_core.methods.model import Batch, Params, one_hot
-
-IRMSettings = AnnealedSettings
 
 
 class IRM(Annealed):

@@ -7,12 +7,13 @@ S is sources, n rows a source, N = S·n, d the embedding's width and C classes.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 from mlir_core.lazy import Tensor, torch
 
 Params = dict[str, Tensor]
+BUFFER = "buffer."  # starts the name of what is stored with the weights and not trained, such as running statistics
 
 
 @dataclass
@@ -48,7 +49,7 @@ class Batch(Rows):
 
 
 class Embedding(Protocol):
-    """The network ψ: a small head on cached features, a whole backbone, or a graph network."""
+    """The network ψ: a small head on cached features, a whole backbone, a graph network, or a user's own."""
 
     width: int
 
@@ -65,13 +66,14 @@ class Model:
 
     embedding: Embedding
     classes: int
+    buffers: Params = field(default_factory=dict)
 
     def init(self, seed: int) -> Params:
         generator = torch.Generator().manual_seed(seed)
         return self.embedding.init(generator) | new_layer("classifier", self.embedding.width, self.classes, generator)
 
     def embed(self, params: Params, batch: Rows) -> tuple[Tensor, dict[str, Tensor]]:
-        return self.embedding.embed(params, batch)
+        return self.embedding.embed(self.buffers | params, batch)
 
     def classify(self, params: Params, z: Tensor) -> Tensor:
         return linear(params, "classifier", z)  # [R, C, N]

@@ -1,8 +1,9 @@
-"""Yardsticks from scikit-learn. Each pools the sources and is fitted in one go, on the inputs that a network gets."""
+"""Reference models from scikit-learn. Each is fitted to the pooled sources, on the inputs that a network gets."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from mlir_core.errors import InputError
 from mlir_core.methods.base import Method
 from mlir_core.methods.settings import around, setting
 
@@ -23,7 +24,7 @@ class Reference(Method):
 
     @classmethod
     def classifier(cls, settings: dict[str, Any], seed: int) -> Any:
-        """An unfitted scikit-learn classifier with `predict_proba`."""
+        """An unfitted scikit-learn classifier."""
         raise NotImplementedError
 
 
@@ -83,3 +84,24 @@ class Boosting(Reference):
             early_stopping=False,  # its own split refuses a class of one row
             random_state=seed,
         )
+
+
+def of_classifier(estimator: Any) -> type[Reference]:
+    """Register a user's scikit-learn classifier under its `repr`. A `random_state` of None takes each run's seed."""
+    from sklearn.base import BaseEstimator, clone, is_classifier
+
+    if not (isinstance(estimator, BaseEstimator) and is_classifier(estimator)):
+        raise InputError(f"A method is a name, or a scikit-learn classifier such as SVC(); not {estimator!r}.")
+    unfitted = clone(estimator)
+    parameters = unfitted.get_params()
+    unseeded = [name for name, value in parameters.items() if name.endswith("random_state") and value is None]
+
+    class UserClassifier(Reference):
+        __module__ = "__main__"  # so that it counts as a user's method, whose runs are not kept on disk
+        name = " ".join(repr(unfitted).split())
+
+        @classmethod
+        def classifier(cls, settings: dict[str, Any], seed: int) -> Any:
+            return clone(unfitted).set_params(**dict.fromkeys(unseeded, seed))
+
+    return UserClassifier

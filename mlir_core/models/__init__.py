@@ -1,1 +1,1 @@
-"""Models to take away: the scikit-learn estimator, and saved files."""
+"""Models to take away: the scikit-learn estimator, saved files, and the penalty as a module."""

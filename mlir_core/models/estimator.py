@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_array, check_is_fitted, check_random_state, column_or_1d, validate_data
 
 from mlir_core import devices, methods, progress
-from mlir_core.data import arrays, findings, preprocessing, readers, roles
-from mlir_core.data.domains import Domains
+from mlir_core.data import findings, preprocessing
+from mlir_core.data.domains import Card, Domains
 from mlir_core.data.names import index_names
 from mlir_core.data.options import ReadOptions
 from mlir_core.errors import InputError
@@ -22,7 +22,8 @@ from mlir_core.experiments import arguments
 from mlir_core.methods import Method
 from mlir_core.methods.references import Reference
 from mlir_core.models.trained import ReferenceModel, TrainedModel, array_width, table_details
-from mlir_core.training import head
+from mlir_core.readers import arrays, dataframes, roles
+from mlir_core.training import networks, own_network
 from mlir_core.training.batches import Sources
 from mlir_core.training.engine import Trainer, check_runs_are_independent
 from mlir_core.training.fitting import Probabilities
@@ -32,7 +33,8 @@ class DomainGeneralizer(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
     """Trains on all the rows it is given, every domain being a source.
 
     X is an array, in which NaN is a missing value, or a DataFrame, which may have text columns. `by_column`
-    standardises each column on its own; turn it off for a backbone's features. `settings` holds any others.
+    standardises each column on its own; turn it off for a backbone's features. `network` is a function that returns a
+    fresh `nn.Module`. `settings` holds any others.
     """
 
     def __init__(
@@ -43,15 +45,17 @@ class DomainGeneralizer(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
         gamma: float = 1.0,
         steps: int = 400,
         by_column: bool = True,
+        network: own_network.MakeNetwork | None = None,
         settings: dict[str, Any] | None = None,
         device: str | None = None,
-        random_state: int | None = 0,
+        random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.method = method
         self.alpha = alpha
         self.gamma = gamma
         self.steps = steps
         self.by_column = by_column
+        self.network = network
         self.settings = settings
         self.device = device
         self.random_state = random_state
@@ -74,12 +78,14 @@ class DomainGeneralizer(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
         x = data.features if len(labelled) == len(data.labels) else data.features[labelled]
         chosen = {"alpha": self.alpha, "gamma": self.gamma, "steps": self.steps, **(self.settings or {})}
         card = data.card if self.by_column else replace(data.card, kind="features")
+        if self.network is not None:
+            chosen |= own_network.register(self.network, card, chosen)
         arguments.check_settings(card, [self.method], {name: [value] for name, value in chosen.items()})
         method = methods.get(self.method)
         settings = methods.resolve(method, card, chosen)
-        state = preprocessing.fit(x, np.arange(len(x)), self.by_column, labels, data.schema)
+        state = preprocessing.fit(x, np.arange(len(x)), self.by_column, labels, data.schema, "network" in settings)
         inputs = preprocessing.apply(state, x)
-        seed = int(np.random.default_rng().integers(2**31)) if self.random_state is None else int(self.random_state)
+        seed = self._seed()
         sources = Sources(inputs, labels, np.unique(data.domains[labelled], return_inverse=True)[1])
         details = table_details(state, array_width(data.card), data.schema, data.card.missing)
         details["keep"] = reading.keep
@@ -87,14 +93,21 @@ class DomainGeneralizer(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
             fitted = Probabilities(method, sources, settings, seed).classifier
             self.model_: TrainedModel = ReferenceModel({}, state, self.classes_, classifier=fitted, **details)
         else:
-            weights = self._train(method, sources, settings, seed)
-            self.model_ = TrainedModel(weights, state, self.classes_, **details)
-        self.n_features_in_ = np.shape(X)[1]
+            weights = self._train(method, card, sources, settings, seed)
+            self.model_ = TrainedModel(weights, state, self.classes_, network=self.network, **details)
+        validate_data(self, X, skip_check_array=True)  # it sets n_features_in_ and feature_names_in_
         self._n_features_out = settings.get("width", len(self.classes_))
         return self
 
-    def _train(self, method: type[Method], sources: Sources, settings: dict[str, Any], seed: int) -> dict[str, Any]:
-        embedding = head.Embedding(sources.rows, settings)  # type: ignore[arg-type]
+    def _seed(self) -> int:
+        if isinstance(self.random_state, int | np.integer):
+            return int(self.random_state)
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
+
+    def _train(
+        self, method: type[Method], card: Card, sources: Sources, settings: dict[str, Any], seed: int
+    ) -> dict[str, Any]:
+        embedding = networks.of(card, settings).Embedding(sources.rows, settings)
         check_runs_are_independent(method, embedding, sources, settings)
         trainer = Trainer(method, embedding, [sources], [settings], [seed], devices.pick(self.device))
         progress.tell([method.caveat(len(sources.counts))])
@@ -137,7 +150,7 @@ def _examined(X: Any, y: np.ndarray, domains: Any, groups: Any, options: ReadOpt
         labels = np.where(labels == "", "", np.char.add("class ", pd.factorize(y)[0].astype(str)))
     per_row = {"labels": labels, "domains": domains, "groups": groups}
     table = arrays.as_table("X", X, per_row, replace(options, subjects="same", copies="independent"))
-    data = readers.from_table(table, min_domains=2)
+    data = dataframes.from_table(table, min_domains=2)
     # The fact about subjects in several domains says how a target is scored, and `fit` has no target.
     relevant = [
         finding for finding in data.card.findings if finding.columns != [table.column("group")] or finding.answers

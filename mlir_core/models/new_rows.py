@@ -6,14 +6,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mlir_core.data import cells, encoding, sentinels, tables
-from mlir_core.data.cells import Words
 from mlir_core.data.findings import Finding, fact, keep
 from mlir_core.data.names import TRUTH, quoted
 from mlir_core.data.options import ReadOptions
 from mlir_core.data.preprocessing import TABLE_LIMIT
 from mlir_core.errors import InputError
 from mlir_core.lazy import pd
+from mlir_core.readers import cells, encoding, sentinels, tables
+from mlir_core.readers.cells import Words
 
 NAME = "The table"
 # In standard deviations of the training rows.

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from mlir_core import store, user_files
-from mlir_core.data import arrays, backbones, encoding, findings, images, preprocessing, tables
+from mlir_core.data import findings, preprocessing
 from mlir_core.data.domains import Card
 from mlir_core.data.options import ReadOptions
 from mlir_core.errors import InputError
@@ -18,10 +18,12 @@ from mlir_core.experiments import lookup
 from mlir_core.lazy import pd, torch
 from mlir_core.methods.model import Rows, linear
 from mlir_core.models import new_rows
+from mlir_core.readers import arrays, backbones, encoding, images, tables
 from mlir_core.results import Spec
-from mlir_core.training.head import Embedding
+from mlir_core.training import head, own_network
 
 MODEL_FORMAT = 1
+ROWS_AT_ONCE = 1024  # through a user's network
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class TrainedModel:
     missing: Sequence[str] = ()  # as COLUMN=VALUE
     pixel_range: Sequence[float] = ()
     keep: Sequence[str] = ()  # columns that are used as they are
+    network: own_network.MakeNetwork | None = None  # a user's own, whose code is not stored
 
     def _inputs(self, rows: Any, given: dict[str, Any]) -> torch.Tensor:
         options = ReadOptions.of(given)
@@ -79,8 +82,14 @@ class TrainedModel:
         return x
 
     def _forward(self, inputs: torch.Tensor) -> tuple[np.ndarray, np.ndarray]:
-        weights = {name: torch.tensor(value).double() for name, value in self.weights.items()}
-        z, _ = Embedding.embed(weights, Rows(inputs.double()[None]))
+        weights = {name: torch.tensor(value) for name, value in self.weights.items()}
+        if self.network:
+            embedding = own_network.Embedding(inputs, {}, self.network)
+            with torch.no_grad():
+                z = torch.cat([embedding.embed(weights, Rows(x[None]))[0] for x in inputs.split(ROWS_AT_ONCE)], 2)
+        else:
+            weights = {name: value.double() for name, value in weights.items()}
+            z, _ = head.Embedding.embed(weights, Rows(inputs.double()[None]))
         return z[0].T.numpy(), linear(weights, "classifier", z)[0].T.softmax(1).numpy()
 
     def transform(self, rows: Any, **options: Any) -> np.ndarray:
@@ -154,8 +163,8 @@ class ReferenceModel(TrainedModel):
         raise InputError("A scikit-learn reference cannot be saved as a model file, which holds a network's weights.")
 
 
-def load_model(file: str | Path) -> TrainedModel:
-    """Open a model saved by `DomainGeneralizer.save` or downloaded from the dashboard."""
+def load_model(file: str | Path, network: own_network.MakeNetwork | None = None) -> TrainedModel:
+    """Open a model from `DomainGeneralizer.save` or the dashboard. If it has your own `network`, give that again."""
     try:
         entry = store.Entry.from_bytes(Path(file).read_bytes())
         if entry.meta.get("model_format") != MODEL_FORMAT:
@@ -166,12 +175,27 @@ def load_model(file: str | Path) -> TrainedModel:
         raise InputError(f"{Path(file).name} cannot be opened as a model: {error}.") from error
     weights = entry.under("weights/")
     state = entry.under("state/")
+    _check_network(weights, network, len(state["columns"]), Path(file).name)
     meta = entry.meta
     classes = np.array(meta["classes"])
     recipe = meta.get("recipe", backbones.SQUARE_RESIZE)
     details = table_details(state, meta["columns"], meta["schema"], meta.get("missing", ()))
     details |= {"pixel_range": meta.get("pixel_range", ()), "keep": meta.get("keep", ())}
-    return TrainedModel(weights, state, classes, backbone=meta["backbone"], recipe=recipe, **details)
+    return TrainedModel(weights, state, classes, backbone=meta["backbone"], recipe=recipe, network=network, **details)
+
+
+def _check_network(
+    weights: dict[str, np.ndarray], network: own_network.MakeNetwork | None, columns: int, name: str
+) -> None:
+    """Refuse a network whose tensors are not the stored ones, as some would keep their random values."""
+    if network is None:
+        if "hidden.weight" not in weights:
+            raise InputError(f"{name} holds the weights of your own network, and not its code. Pass network= too.")
+        return
+    fresh = own_network.Embedding(torch.zeros(1, columns), {}, network).init(torch.Generator())
+    stored = {key: value.shape[1:] for key, value in weights.items() if not key.startswith("classifier.")}
+    if stored != {key: tuple(value.shape) for key, value in fresh.items()}:
+        raise InputError(f"{name} was trained with another network: its weights have other names or shapes.")
 
 
 def of_run(card: Card, spec: Spec) -> TrainedModel | None:

@@ -8,12 +8,13 @@ from typing import Any
 
 from mlir_core import methods, plots
 from mlir_core.analysis import statistics
-from mlir_core.data import builtin, catalog, loading
+from mlir_core.data import builtin
 from mlir_core.data.domains import Domains
 from mlir_core.experiments import analyses, computing, grid, lookup, planning, running
 from mlir_core.experiments.analyses import Analysis
 from mlir_core.experiments.gallery import SEEDS
 from mlir_core.plots import cells, features, step, style
+from mlir_core.readers import catalog, loading
 from mlir_core.results import Results, Run, Spec
 from mlir_core.site.pages import MEASURE, Control, Part, Site
 from mlir_core.site.text import formulas, markdown

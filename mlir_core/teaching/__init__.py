@@ -2,6 +2,6 @@
 
 from mlir_core.teaching import homework
 from mlir_core.teaching.checks import solved, verify
-from mlir_core.teaching.exercises import check, heart_table, workbench
+from mlir_core.teaching.exercises import heart_table, workbench
 
-__all__ = ["check", "heart_table", "homework", "solved", "verify", "workbench"]
+__all__ = ["heart_table", "homework", "solved", "verify", "workbench"]

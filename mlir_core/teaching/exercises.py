@@ -1,30 +1,17 @@
-"""What notebooks lean on: a plain check for a lecturer's own, raw data, and the pieces of a run laid out."""
+"""What the notebooks' exercises start from: raw data, and the weights and batches of a run."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from mlir_core.data import small_downloads
 from mlir_core.data.domains import Domains
 from mlir_core.experiments import planning
 from mlir_core.lazy import pd, torch
+from mlir_core.readers import small_downloads
 from mlir_core.training import runs, splits
 from mlir_core.training.batches import draw
 from mlir_core.training.engine import Trainer
-
-
-def check(answer: Any, expected: Any, tolerance: float = 1e-6, hint: str = "") -> None:
-    """Say whether an exercise's answer is right, without giving it away."""
-    if answer is None:
-        print("Not answered yet.")
-        return
-    answer, expected = (np.asarray(v.detach() if isinstance(v, torch.Tensor) else v) for v in (answer, expected))
-    numeric = answer.dtype.kind in "fiu" and expected.dtype.kind in "fiu" and answer.shape == expected.shape
-    right = np.allclose(answer, expected, atol=tolerance, rtol=0) if numeric else np.array_equal(answer, expected)
-    print("✓ Right." if right else f"✗ Not yet. {hint}")
 
 
 def heart_table() -> pd.DataFrame:

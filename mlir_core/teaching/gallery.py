@@ -8,14 +8,15 @@ from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
-from mlir_core import extensions, methods, store
-from mlir_core.data import backbones, builtin
-from mlir_core.data.loading import Origin
+from mlir_core import methods, store
+from mlir_core.data import builtin
 from mlir_core.errors import InputError
 from mlir_core.experiments import analyses, grid, planning
 from mlir_core.experiments.analyses import FRAMES, GEOMETRY, PROBE, UNWEIGHTED_PROBE
 from mlir_core.experiments.gallery import SEEDS, Pack
 from mlir_core.lazy import pd
+from mlir_core.readers import backbones
+from mlir_core.readers.loading import Origin
 from mlir_core.teaching import scenes
 from mlir_core.teaching.lessons import LESSONS
 from mlir_core.teaching.scenes import WATCHED_STEP, Scene
@@ -107,8 +108,9 @@ def _pacs_finetuned(pack: Pack) -> None:
 
 def _scans(name: str) -> Callable[[Pack], None]:
     def build(pack: Pack) -> None:
+        from mlir_core.brain import study  # it imports pandas, which the command line need not wait for
+
         data = pack.open(Origin(name))
-        study = extensions.brain_study()
         targets, seeds = study.usual(data.card)
         pack.sweep(data, PROBE, study.EXPLANATIONS, target=targets, method=study.METHODS, seeds=seeds)
 

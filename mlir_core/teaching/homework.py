@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from mlir_core.analysis import statistics
-from mlir_core.data import assembly, loading
+from mlir_core.data import assembly
 from mlir_core.data.domains import Domains
 from mlir_core.errors import InputError
 from mlir_core.experiments import running
 from mlir_core.lazy import pd
+from mlir_core.readers import loading
 
 ROWS = 2000  # a clinic
 FACTORS = [0.1, 1, 10]

@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-from mlir_core.data import loading
-from mlir_core.data.loading import Origin
 from mlir_core.errors import InputError
 from mlir_core.experiments import planning, running
 from mlir_core.lazy import pd
+from mlir_core.readers import loading
+from mlir_core.readers.loading import Origin
 from mlir_core.results import ANY_LINEAR, BOUNDED
 from mlir_core.teaching.scenes import FILM_CHECKPOINTS
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from mlir_core import methods
 from mlir_core.data import builtin
 from mlir_core.data.domains import Card
-from mlir_core.data.loading import Origin
 from mlir_core.experiments import planning
+from mlir_core.readers.loading import Origin
 
 FILM_CHECKPOINTS = 24
 WATCHED_STEP = 1

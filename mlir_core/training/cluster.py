@@ -11,9 +11,9 @@ from typing import Any
 
 from mlir_core import methods
 from mlir_core.data.domains import Domains
-from mlir_core.data.images import image_files
 from mlir_core.errors import InputError
 from mlir_core.methods.base import Method
+from mlir_core.readers.images import image_files
 from mlir_core.results import Spec
 from mlir_core.training import runs
 from mlir_core.training.grouping import Job

@@ -14,7 +14,7 @@ from mlir_core.errors import InputError
 from mlir_core.lazy import Tensor, torch
 from mlir_core.methods.adam import Adam
 from mlir_core.methods.base import Method
-from mlir_core.methods.model import Embedding, Model, Params, per_run, plus, stacked
+from mlir_core.methods.model import BUFFER, Embedding, Model, Params, per_run, plus, stacked
 from mlir_core.results import IMPLIED
 from mlir_core.training import graphs
 from mlir_core.training.batches import Feed, Sources
@@ -51,6 +51,10 @@ class Trainer:
         present = torch.tensor(np.stack([part.counts > 0 for part in sources]), device=device)  # [R, S, C]
         self.model = Model(embedding, classes=present.shape[2])
         initial = {seed: self.model.init(seed) for seed in set(seeds)}
+        for name in [name for name in initial[seeds[0]] if name.startswith(BUFFER)]:
+            by_seed = {seed: weights.pop(name) for seed, weights in initial.items()}
+            buffer = torch.stack([by_seed[seed] for seed in seeds])
+            self.model.buffers[name] = buffer.to(self.device, self.dtype if buffer.is_floating_point() else None)
         self.params = stacked([initial[seed] for seed in seeds], like=self.settings.lr)
         self.mean = {name: value.detach().clone() for name, value in self.params.items() if self.settings.average}
         self.adam = Adam(self.params, self.settings.beta1)
@@ -60,6 +64,7 @@ class Trainer:
         self.clock = torch.zeros((), dtype=torch.long, device=device)  # the step, where a CUDA graph can read it
         # A replayed graph runs no Python, so a user's method must itself declare that it needs none.
         self.graph_safe = method.built_in or vars(method).get("graph_safe", False)
+        self.graph_safe &= getattr(embedding, "graph_safe", True)
         self.use_graphs = self.clock.is_cuda and not self.feed.lazy and self.graph_safe
         self.graphs: dict[str, torch.cuda.CUDAGraph] = {}  # by phase
 
@@ -140,13 +145,14 @@ class Trainer:
             self.use_graphs = False
 
     def weights(self) -> Params:
-        return self.mean or {name: value.detach() for name, value in self.params.items()}
+        return (self.mean or {name: value.detach() for name, value in self.params.items()}) | self.model.buffers
 
     def state(self) -> Params:
         """Every tensor that a step changes."""
         learners = {"model": self.adam, **self.method.learners}
         state = {f"{owner}/{name}": value for owner, adam in learners.items() for name, value in adam.state().items()}
-        return state | {f"mean/{name}": value for name, value in self.mean.items()} | {"clock": self.clock}
+        state |= {f"mean/{name}": value for name, value in self.mean.items()}
+        return state | self.model.buffers | {"clock": self.clock}
 
     def restore(self, state: Params) -> None:
         graphs.overwrite(self.state(), state)
@@ -155,7 +161,8 @@ class Trainer:
 
     def diverged(self) -> np.ndarray:
         """[R]: whether a run's weights or moments have stopped being finite."""
-        finite = [value.flatten(1).isfinite().all(1) for value in self.state().values() if value.ndim > 1]
+        trained = [value for name, value in self.state().items() if not name.startswith(BUFFER)]  # a mask may hold −∞
+        finite = [value.flatten(1).isfinite().all(1) for value in trained if value.ndim > 1]
         return ~torch.stack(finite).all(0).cpu().numpy()
 
 
@@ -163,7 +170,9 @@ def check_runs_are_independent(
     method: type[Method], embedding: Embedding, sources: Sources, settings: dict[str, Any]
 ) -> None:
     """Refuse a user's method whose result for one run would depend on the other runs in its batch."""
-    if not method.built_in and Trainer(method, embedding, [sources] * 2, [settings] * 2, [0, 1]).mixes_runs():
+    if method.built_in or "network" in settings:  # a user's network trains one run at a time
+        return
+    if Trainer(method, embedding, [sources] * 2, [settings] * 2, [0, 1]).mixes_runs():
         raise InputError(
             f"The method '{method.name}' mixes runs: one run's loss depends on another's weights. The first axis of "
             "every tensor is the run, so reduce over the other axes only: for example .mean(1), not .mean()."

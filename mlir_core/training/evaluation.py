@@ -8,10 +8,10 @@ import numpy as np
 from mlir_core.data.domains import Domains
 from mlir_core.lazy import torch
 from mlir_core.methods.model import Model, Params, Rows
+from mlir_core.results import KEPT
 from mlir_core.store import Entry
 from mlir_core.training.batches import stream
 
-KEPT = 400  # rows of each domain whose embeddings are kept, for probes and pictures
 TRAINING_SAMPLE = 250  # rows of a source on which its training accuracy is measured
 SMALL_MODEL = 2000  # a model with fewer weights keeps them at every checkpoint
 COLLAPSED = 1e-3  # a variance over rows. A layer-normalised embedding can have 1, and the probe reads no fainter

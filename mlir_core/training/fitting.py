@@ -30,7 +30,16 @@ class Probabilities:
         return {"classifier.weight": torch.eye(self.width)[None], "classifier.bias": torch.zeros(1, self.width, 1)}
 
     def embed(self, params: Params, batch: Rows) -> tuple[Tensor, dict[str, Tensor]]:
-        return torch.tensor(self.classifier.predict_proba(batch.x[0].numpy()).T[None]).float(), {}
+        return self._probabilities(batch.x[0].numpy()).T[None].float(), {}
+
+    def _probabilities(self, x: np.ndarray) -> Tensor:
+        """For a classifier that gives only scores, their softmax, which keeps its answers and its ranking."""
+        if hasattr(self.classifier, "predict_proba"):
+            return torch.tensor(self.classifier.predict_proba(x))
+        if not hasattr(self.classifier, "decision_function"):
+            return torch.eye(self.width)[self.classifier.predict(x)]
+        scores = self.classifier.decision_function(x)
+        return torch.tensor(np.c_[0 * scores, scores] if scores.ndim == 1 else scores).softmax(1)
 
 
 def run(reference: type[Reference], spec: Spec, part: Split) -> dict[str, Entry]:

@@ -6,33 +6,35 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 
-from mlir_core import extensions, methods
+from mlir_core import methods
 from mlir_core.data import preprocessing
 from mlir_core.data.domains import Card, Domains
 from mlir_core.lazy import torch
 from mlir_core.methods.many_adversaries import MANY
 from mlir_core.results import Spec
+from mlir_core.training import networks
 from mlir_core.training.batches import rows_a_step
 
 Job = tuple[Domains, Spec]
 FLOATS_A_BATCH = 200_000_000  # of inputs and activations; five times as many on CUDA
 
 
-def limits(card: Card, device: torch.device) -> tuple[int, int]:
+def limits(card: Card, spec: Spec, device: torch.device) -> tuple[int, int]:
     """The most runs in a batch, and the most rows evaluated at once."""
-    return extensions.embedding(card.embedding).LIMITS["cuda" if device.type == "cuda" else "cpu"]
+    return networks.of(card, spec.settings).LIMITS["cuda" if device.type == "cuda" else "cpu"]
 
 
 def in_batches(jobs: list[Job], device: torch.device) -> Iterator[list[Job]]:
     groups = defaultdict(list)
     for data, spec in sorted(jobs, key=lambda job: job[1].split_key):
-        groups[spec.structure, data.card.embedding, data.card.backbone].append((data, spec))
+        groups[spec.structure, data.card.uses_head or data.card.kind, data.card.backbone].append((data, spec))
     for group in groups.values():
         yield from _divided(group, device)
 
 
 def _divided(group: list[Job], device: torch.device) -> Iterator[list[Job]]:
-    most_runs, _ = limits(group[0][0].card, device)
+    data, spec = group[0]
+    most_runs, _ = limits(data.card, spec, device)
     even_size = len(group) / math.ceil(len(group) / most_runs)
     budget = FLOATS_A_BATCH * (5 if device.type == "cuda" else 1)
     batch: list[Job] = []

@@ -1,4 +1,4 @@
-"""The usual embedding: a small network on top of cached features. An extension's embedding has the same parts."""
+"""The usual embedding: a small network on top of cached features."""
 
 from __future__ import annotations
 

@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from mlir_core import devices, extensions, methods, store
+from mlir_core import devices, methods, store
 from mlir_core.errors import InputError
 from mlir_core.lazy import torch
 from mlir_core.methods.base import Method
 from mlir_core.methods.references import Reference
 from mlir_core.results import Spec
 from mlir_core.store import Entry
-from mlir_core.training import fitting, splits
+from mlir_core.training import fitting, networks, splits
 from mlir_core.training.engine import Trainer, check_runs_are_independent
 from mlir_core.training.evaluation import summarise
 from mlir_core.training.grouping import Job, limits
@@ -43,7 +43,7 @@ def new_trainer(
     """A trainer for these runs, each on its split. `where` is its device and dtype."""
     card = parts[0].evaluation.data.card
     method = method or methods.get(specs[0].method)
-    embedding = extensions.embedding(card.embedding).Embedding(parts[0].sources.rows, specs[0].settings)
+    embedding = networks.of(card, specs[0].settings).Embedding(parts[0].sources.rows, specs[0].settings)
     sources = [part.sources for part in parts]
     settings = [spec.settings for spec in specs]
     seeds = [spec.seed for spec in specs]
@@ -111,16 +111,18 @@ def _train(
                 _save(trainer, specs[0], logs[0])
                 saved_at = time.monotonic()
         if f"{k}/accuracy" not in logs[0]:  # a resumed run has its early checkpoints
-            _measure(trainer, parts, logs, k, last=until == steps[-1])
+            _measure(trainer, specs[0], parts, logs, k, last=until == steps[-1])
     return [summarise(part.evaluation, log, steps, bad) for part, log, bad in zip(parts, logs, trainer.diverged())]
 
 
-def _measure(trainer: Trainer, parts: list[splits.Split], logs: list[Log], checkpoint: int, last: bool) -> None:
+def _measure(
+    trainer: Trainer, spec: Spec, parts: list[splits.Split], logs: list[Log], checkpoint: int, last: bool
+) -> None:
     """Add a checkpoint to each run's log. The runs on one split are measured together."""
     for part in dict.fromkeys(parts):
         runs = [run for run, other in enumerate(parts) if other is part]
         weights = {name: value[runs] for name, value in trainer.weights().items()}
-        most_runs, most_rows = limits(part.evaluation.data.card, trainer.device)
+        most_runs, most_rows = limits(part.evaluation.data.card, spec, trainer.device)
         room = most_runs // len(runs)  # few runs leave room for more rows
         chunk = most_rows * min(4, max(1, room // 2))
         figures = part.evaluation.measure(trainer.model, weights, chunk, last)

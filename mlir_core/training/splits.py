@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from mlir_core import extensions, store
+from mlir_core import store
 from mlir_core.data import splitting
 from mlir_core.data.domains import Domains
 from mlir_core.errors import InputError
 from mlir_core.results import Spec
+from mlir_core.training import networks
 from mlir_core.training.batches import Sources
 from mlir_core.training.evaluation import Evaluation
 
@@ -35,12 +36,12 @@ def prepare(data: Domains, spec: Spec) -> Split:
     if len(classes) < 2:
         names = ", ".join(data.card.domain_names[domain] for domain in spec.sources)
         raise InputError(f"{data.card.name}: the sources ({names}) hold only one class, so there is nothing to learn.")
-    module = extensions.embedding(data.card.embedding)
+    network = networks.of(data.card, spec.settings)
     stored = store.read("preprocessing", spec.split_key)
-    state = stored.arrays if stored else module.fit(data, rows)
+    state = stored.arrays if stored else network.fit(data, rows)
 
     def inputs(chosen: np.ndarray) -> Any:
-        return module.inputs(data, chosen, state, spec.settings)
+        return network.inputs(data, chosen, state, spec.settings)
 
     sources = Sources(inputs(rows), labels, np.searchsorted(spec.sources, data.domains[rows]))
     return Split(sources, Evaluation(data, splits, spec.sources, classes, inputs), state)

@@ -4,8 +4,9 @@ import torch
 from scipy import stats
 
 import mlir_core as mlir
-from mlir_core.analysis import geometry, probe, probe_rows, probe_training
+from mlir_core.analysis import geometry, probe, probe_training
 from mlir_core.data import builtin, fresh
+from mlir_core.experiments import measuring
 from mlir_core.methods.model import with_ones
 from mlir_core.store import Entry
 
@@ -100,7 +101,7 @@ def test_the_nearest_mixture_of_a_known_mixture(mixture, distance):
 @pytest.mark.parametrize("name", ["moons", "digits"])
 def test_shrinking_or_turning_a_stored_embedding_leaves_the_reading_alone(name):
     runs = mlir.sweep(name, target=mlir.load(name).card.domain_names[-1], method="erm", seeds=1, checkpoints=1).runs
-    run = probe_rows.of_run(mlir.load(name), runs[0].spec)
+    run = measuring.probed_rows(mlir.load(name), runs[0].spec)
     z = run["z"].astype(np.float32)
     axes = np.linalg.svd(z[0] - z[0].mean(1, keepdims=True), full_matrices=False)[0]
     turn = stats.ortho_group.rvs(len(axes), random_state=0)

@@ -6,8 +6,7 @@ import torch.nn.functional as F
 from support import batches, embed, grad, plain, task_loss
 
 import mlir_core as mlir
-from mlir_core.analysis import step
-from mlir_core.experiments import planning
+from mlir_core.experiments import one_step, planning
 from mlir_core.training import runs, splits
 
 PAIRS = [(0, 1), (0, 2), (1, 2)]
@@ -55,7 +54,7 @@ def test_each_number_is_that_of_an_unwatched_run(at):
         "distance": (psi(after) - psi(before)).norm(),
         "inner_distance": (psi(adapted) - psi(before)).norm(),
     }
-    shown = step.watch(data, spec, at).meta
+    shown = one_step.watch(data, spec, at).meta
     assert (shown["meta_target"], shown["pairs"]) == (at % 3, [list(pair) for pair in PAIRS])
     for name, value in expected.items():
         assert shown[name] == pytest.approx(value.tolist(), rel=1e-3, abs=1e-5), name

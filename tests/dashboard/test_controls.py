@@ -10,7 +10,7 @@ from mlir_core import methods
 from mlir_core.analysis import probe_training, projection
 from mlir_core.dashboard import url, work, worker
 from mlir_core.dashboard.scheduler import Scheduler
-from mlir_core.data import catalog, loading
+from mlir_core.readers import catalog, loading
 
 PAGES = ["compare", "sweep", "features", "geometry", "benchmark"]
 SETS = [*loading.BUILT_IN, "pacs"]

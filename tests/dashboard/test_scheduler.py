@@ -11,10 +11,10 @@ from mlir_core import store
 from mlir_core.dashboard import worker
 from mlir_core.dashboard.lanes import SHORT, Lane, Task
 from mlir_core.dashboard.scheduler import Scheduler
-from mlir_core.data import loading
-from mlir_core.data.loading import Origin
 from mlir_core.data.options import ReadOptions
 from mlir_core.experiments import analyses, lookup, planning, reading_time
+from mlir_core.readers import loading
+from mlir_core.readers.loading import Origin
 from mlir_core.training import splits
 
 

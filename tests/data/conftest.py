@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from mlir_core.data import catalog
+from mlir_core.readers import catalog
 
 COMMIT = catalog.PUBLIC["pacs"].revision
 

@@ -11,9 +11,9 @@ from PIL import Image
 
 import mlir_core as mlir
 from mlir_core import devices
-from mlir_core.data import backbones, images, networks, pixels
 from mlir_core.finetune.backbone import Embedding, ImageRows
 from mlir_core.methods.model import Rows
+from mlir_core.readers import backbones, images, networks, pixels
 
 TOWER = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
 VISION = TOWER | {"image_size": 32, "patch_size": 8}

@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 
 import mlir_core as mlir
 from mlir_core import cli
-from mlir_core.data import catalog, downloads, loading
+from mlir_core.readers import catalog, downloads, loading
 
 PARQUET = "/datasets/flwrlabs/pacs/resolve/main/data/train.parquet"
 COMMIT = catalog.PUBLIC["pacs"].revision

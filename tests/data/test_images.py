@@ -6,10 +6,11 @@ import pytest
 from PIL import Image
 
 import mlir_core as mlir
-from mlir_core.data import archives, backbones, images, layouts, limits, loading
-from mlir_core.data.networks import Pretrained
-from mlir_core.data.pixels import Pixels
+from mlir_core.data import limits
 from mlir_core.models import trained
+from mlir_core.readers import archives, backbones, images, layouts, loading
+from mlir_core.readers.networks import Pretrained
+from mlir_core.readers.pixels import Pixels
 
 
 def read(path):

@@ -11,9 +11,10 @@ from PIL import Image
 from support import clinic
 
 import mlir_core as mlir
-from mlir_core.data import delimited, encoding, images, limits, loading, table_sets, tables
+from mlir_core.data import limits
 from mlir_core.data.options import ReadOptions
 from mlir_core.models import trained
+from mlir_core.readers import delimited, encoding, images, loading, table_sets, tables
 
 CLEAN = clinic(40)
 

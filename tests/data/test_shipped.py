@@ -12,7 +12,7 @@ from scipy import ndimage
 
 import mlir_core as mlir
 from mlir_core import store
-from mlir_core.data import backbones, catalog, images, layouts, loading, pacs
+from mlir_core.readers import backbones, catalog, images, layouts, loading, pacs
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from support import charts, words
 from torchvision.datasets import MNIST
 
 import mlir_core as mlir
-from mlir_core.data import catalog, small_downloads
+from mlir_core.readers import catalog, small_downloads
 from mlir_core.teaching import heart_table
 
 

@@ -7,8 +7,8 @@ import pytest
 from support import blobs
 
 import mlir_core as mlir
-from mlir_core.data import loading, table_sets
 from mlir_core.data.options import ReadOptions
+from mlir_core.readers import loading, table_sets
 
 
 @pytest.fixture

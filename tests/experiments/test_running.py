@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from support import blobs
 import mlir_core as mlir
 from mlir_core import store
 from mlir_core.data.assembly import assemble
-from mlir_core.experiments import exports
+from mlir_core.experiments import analyses, exports
 from mlir_core.experiments.search import drawn
 from mlir_core.methods import DEFAULT
 from mlir_core.training import runs
@@ -31,7 +32,7 @@ def test_a_wider_grid_trains_only_its_new_cells(trained):
 
 def test_a_new_probe_retrains_nothing(trained, monkeypatch):
     mlir.sweep("moons", method="erm", **QUICK)
-    monkeypatch.setattr("mlir_core.analysis.probe.VERSION", 999)
+    monkeypatch.setattr(analyses, "PROBE", replace(analyses.PROBE, version=999))
     mlir.sweep("moons", method="erm", **QUICK)
     assert len(trained) == 1 and len(store.keys("probe")) == 4  # two measures, in two versions
 

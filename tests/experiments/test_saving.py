@@ -2,6 +2,7 @@ import json
 import shlex
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from support import blobs, clinic
@@ -73,3 +74,20 @@ def test_every_digit_and_a_grouped_tables_index_are_saved(suffix, tmp_path):
     for grouped in (table.mean(), table["cost"].mean(), table.agg(["mean", "max"])):
         mlir.save(grouped, file := tmp_path / f"t.{suffix}")
         assert all(word in file.read_text() for word in ("ward", "east", "cost", "12345678", "12345679"))
+
+
+def test_what_was_saved_is_read_back(tmp_path):
+    rows = mlir.load("moons")
+    data = mlir.assemble("=rows", rows.features, rows.labels, np.array(["007", "NA", "@home", "1e3"])[rows.domains])
+    results = mlir.sweep(data, method=["erm", "bilevel"], seeds=1, steps=4, checkpoints=1)
+    benchmark = mlir.benchmark(data, method="erm", draws=1, trials=2, steps=4, checkpoints=1)
+    for result in (results, benchmark):
+        mlir.save(result, file := tmp_path / "saved.csv")
+        saved = mlir.load_results(file)
+        pd.testing.assert_frame_equal(saved.table, result.table, check_exact=True)
+        assert saved.record["command"] == result.record["command"]
+    pd.testing.assert_frame_equal(saved.summary(), benchmark.summary())
+    mlir.save(results, tmp_path / "saved.tex")
+    for name in ("saved.tex", "absent.csv"):
+        with pytest.raises(mlir.InputError, match="takes a CSV that mlir-dg wrote"):
+            mlir.load_results(tmp_path / name)

@@ -63,3 +63,13 @@ def test_columns_that_differ_only_in_case_stay_apart():
     frame = pd.DataFrame(x, columns=["t", "T"])
     model = mlir.DomainGeneralizer("erm", steps=20, random_state=np.int64(1)).fit(frame, y, domains=d)
     np.testing.assert_array_equal(model.predict_proba(frame), model.predict_proba(x))
+
+
+def test_it_keeps_the_columns_names_and_takes_a_random_state():
+    x, y, d = blobs(columns=2)
+    frame = pd.DataFrame(x, columns=["a", "b"])
+    models = [mlir.DomainGeneralizer("erm", steps=2, random_state=np.random.RandomState(seed)) for seed in (0, 0, 1)]
+    first, same, other = (model.fit(frame, y, domains=d).predict_proba(frame) for model in models)
+    assert (first == same).all() and (first != other).any()
+    assert models[0].feature_names_in_.tolist() == ["a", "b"]
+    assert not hasattr(models[0].fit(x, y, domains=d), "feature_names_in_")

@@ -14,9 +14,9 @@ def test_the_calls_of_the_notebooks(image_folder, tiny_backbone):
     from mlir_core import plots
     from mlir_core.analysis import geometry, projection, statistics
     from mlir_core.brain import simulated, study, xg
-    from mlir_core.data import backbones, catalog, images
     from mlir_core.plots import brain
     from mlir_core.plots.protocol import rows_used
+    from mlir_core.readers import backbones, catalog, images
     from mlir_core.teaching.exercises import workbench
 
     made = mlir.load("offset", shift=0.5, seed=1)
@@ -80,7 +80,6 @@ def test_a_method_that_overrides_bilevels_released_hooks_still_trains():
         name = "doubled"
 
         def outer_loss(self, params, z, batch, meta_target):
-            self.note("outer", z=z)
             return 2 * mean_of(self.adversaries.gaps(z, batch), self.adversaries.involving(meta_target))
 
     ours = mlir.sweep("moons", target="D", method="doubled", gamma=1, **QUICK).table

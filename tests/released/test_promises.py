@@ -3,6 +3,7 @@
 import json
 import runpy
 import shutil
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 import pytest
 
 import mlir_core as mlir
+from mlir_core.experiments import analyses
 
 QUICK = {"seeds": 1, "steps": 8, "checkpoints": 1, "hidden": 8, "width": 4}
 
@@ -33,7 +35,7 @@ def test_its_cache_gives_its_figures_with_nothing_trained(released, trained, mon
     moons = mlir.load("moons")
     stored = pd.DataFrame(released["moons"])
     with monkeypatch.context() as released_probe:
-        released_probe.setattr("mlir_core.analysis.probe.VERSION", 1)
+        released_probe.setattr(analyses, "PROBE", replace(analyses.PROBE, version=1))
         results = mlir.sweep(moons, target="D", method=["bilevel", "stated"], **QUICK)
     assert_it_has_gained_only_the_bounded_measure(results.curves, stored)
     probed_again = mlir.sweep(moons, target="D", method=["bilevel", "stated"], **QUICK).curves
@@ -67,3 +69,13 @@ def test_what_6059a51_stored_of_a_users_table(tmp_path, monkeypatch, trained, pa
     model.save("clinic.safetensors")
     roles = page("data", data=f"upload:{'0' * 32}/clinic.csv").dataframe[0].value.set_index("Column")["Role"]
     assert (roles["patient"], roles["bill"]) == ("group", "left out")
+
+
+def test_the_names_that_stored_entries_use_have_not_changed():
+    stored = [analyses.PROBE, analyses.GEOMETRY, analyses.FRAMES, analyses.INPUT_PROBE, analyses.PREDICTIONS]
+    kinds = [analysis.kind for analysis in [*stored, analyses.projection(), analyses.one_step(1)]]
+    assert kinds == ["probe", "geometry", "frames", "inputs", "predictions", "projection", "step"]
+    assert list(asdict(mlir.load("moons").card)) == [
+        *("name", "fingerprint", "kind", "domain_names", "class_names", "counts", "columns", "backbone", "findings"),
+        *("recipe", "own_settings", "row_seconds", "features_recipe", "shape", "roles", "missing", "pixel_range"),
+    ]

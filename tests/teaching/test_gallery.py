@@ -5,10 +5,10 @@ import pytest
 import mlir_core as mlir
 from mlir_core import store
 from mlir_core.analysis.statistics import interval
-from mlir_core.data import loading
-from mlir_core.data.loading import Origin
 from mlir_core.experiments import planning, scoreboard
 from mlir_core.experiments.analyses import PROBE
+from mlir_core.readers import loading
+from mlir_core.readers.loading import Origin
 from mlir_core.results import METRICS
 from mlir_core.teaching import gallery as contents
 from mlir_core.teaching.lessons import LESSONS

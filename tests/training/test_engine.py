@@ -126,17 +126,3 @@ def test_a_split_is_a_partition_in_which_every_class_trains(labels, seed):
     train, held = splitting.split(data, [0, 1], seed)[0]
     assert sorted([*train, *held]) == list(range(len(labels)))
     assert set(y[train]) == set(labels) and len(held) <= max(1, len(labels) // 5)
-
-
-def test_the_speed_baseline_learns_as_well_as_the_engine():
-    from mlir_core.training import baseline
-
-    part, s = sources(), settings("bilevel", steps=60, hidden=16)
-    part.rows = part.rows.float()
-    network = baseline.train(part, s, 0, torch.device("cpu"))
-    model = mlir.DomainGeneralizer(steps=60, settings={"batch": 12, "hidden": 16, "width": 4, "lr": 0.02}).fit(
-        part.rows.numpy(), part.labels, part.source
-    )
-    assert (network(part.rows).argmax(1).numpy() == part.labels).mean() == pytest.approx(
-        model.score(part.rows.numpy(), part.labels), abs=0.06
-    )

@@ -13,8 +13,7 @@ from support import assert_same, trainer
 
 import mlir_core as mlir
 from mlir_core import devices, methods
-from mlir_core.analysis import probe
-from mlir_core.experiments import analyses, computing, planning
+from mlir_core.experiments import analyses, computing, measuring, planning
 from mlir_core.methods import Method
 from mlir_core.training import graphs, runs, splits
 
@@ -144,8 +143,8 @@ def test_the_probe_on_a_second_device(name, bounded):
     jobs = [(data, planning.spec(data.card, "erm", [0], 0, {"steps": 4, "checkpoints": 1}))]
     computing.ensure(jobs, analyses.PROBE)
     with SecondDevice():
-        (got,) = probe.compute(jobs, ELSEWHERE, bounded=bounded)[0].arrays.values()
-    (expected,) = probe.compute(jobs, torch.device("cpu"), bounded=bounded)[0].arrays.values()
+        (got,) = measuring.discrepancies(jobs, ELSEWHERE, bounded=bounded)[0].arrays.values()
+    (expected,) = measuring.discrepancies(jobs, torch.device("cpu"), bounded=bounded)[0].arrays.values()
     np.testing.assert_allclose(got, expected, atol=0.03)
 
 

@@ -15,14 +15,15 @@ from mlir_core.dashboard import captions, choices, datasets, saving, show, url, 
 from mlir_core.dashboard.lanes import Task
 from mlir_core.dashboard.pages import published
 from mlir_core.dashboard.pages.published import FORMATS
-from mlir_core.data import builtin, catalog, loading
+from mlir_core.data import builtin
 from mlir_core.data.domains import Card
-from mlir_core.data.loading import Origin
 from mlir_core.experiments import analyses, lookup, records, scoreboard
 from mlir_core.experiments.search import Search
 from mlir_core.experiments.summary import Benchmark
 from mlir_core.plots.protocol import rows_used
 from mlir_core.plots.style import TITLES
+from mlir_core.readers import catalog, loading
+from mlir_core.readers.loading import Origin
 
 VIEWS = {"domains": "By held-out domain", "sets": "Data sets side by side"}
 

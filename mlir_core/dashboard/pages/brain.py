@@ -7,18 +7,18 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from mlir_core import extensions, plots
+from mlir_core import brain, plots
 from mlir_core.analysis import statistics
 from mlir_core.brain import abide, study
 from mlir_core.dashboard import captions, choices, datasets, findings, show, url, work
 from mlir_core.dashboard.pages import edges
-from mlir_core.data import loading, paths
 from mlir_core.data.domains import Card
-from mlir_core.data.loading import Origin
 from mlir_core.errors import InputError
 from mlir_core.experiments import lookup, planning
 from mlir_core.experiments.exports import markdown_text
 from mlir_core.experiments.summary import plus_minus
+from mlir_core.readers import loading, paths
+from mlir_core.readers.loading import Origin
 from mlir_core.teaching.glossary import GLOSSARY
 
 STUDIES = {"brains": "Simulated study", "abide": "ABIDE"}
@@ -86,9 +86,9 @@ def _own_study() -> tuple[Origin, Card] | None:
         st.info(markdown_text(error))
         return None
     card = loading.describe(origin)
-    if card is None and (folder := paths.folder_of(origin.path)) and abide.holds_scans(folder):
+    if card is None and (folder := paths.folder_of(origin.path)) and abide.recognises(folder):
         card = work.card(origin)
-    return (origin, card) if card and card.kind == extensions.BRAIN.kind else None
+    return (origin, card) if card and card.kind == brain.KIND else None
 
 
 def _study() -> tuple[Origin, str]:

@@ -8,10 +8,10 @@ import streamlit as st
 
 from mlir_core.dashboard import datasets, findings, main, show, url, work
 from mlir_core.dashboard.pages import reading
-from mlir_core.data import catalog, images, loading, paths
 from mlir_core.data.domains import Domains
 from mlir_core.errors import InputError, UnreadableError
 from mlir_core.experiments.exports import markdown_text
+from mlir_core.readers import catalog, images, loading, paths
 
 
 def _use(data: str | None) -> None:

@@ -7,11 +7,11 @@ import streamlit as st
 
 from mlir_core.brain import abide, simulated, study
 from mlir_core.dashboard import show, url
-from mlir_core.data import paths
 from mlir_core.data.domains import Card
-from mlir_core.data.loading import Origin
 from mlir_core.experiments import lookup, planning
 from mlir_core.plots import brain as pictures
+from mlir_core.readers import paths
+from mlir_core.readers.loading import Origin
 from mlir_core.store import Entry
 from mlir_core.teaching.glossary import GLOSSARY
 

@@ -6,8 +6,8 @@ import streamlit as st
 
 from mlir_core import plots
 from mlir_core.dashboard import captions, show, url, work
-from mlir_core.data import loading
 from mlir_core.experiments import analyses, lookup, running
+from mlir_core.readers import loading
 from mlir_core.teaching import readings
 from mlir_core.teaching.lessons import Lesson
 

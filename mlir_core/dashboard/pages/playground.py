@@ -10,9 +10,10 @@ import streamlit as st
 from mlir_core import methods, plots
 from mlir_core.dashboard import browser, choices, show, url, work
 from mlir_core.dashboard.pages import lesson, one_step
-from mlir_core.data import builtin, loading
+from mlir_core.data import builtin
 from mlir_core.data.domains import Domains
 from mlir_core.experiments import analyses, lookup, planning, running
+from mlir_core.readers import loading
 from mlir_core.teaching import readings
 from mlir_core.teaching.glossary import GLOSSARY
 from mlir_core.teaching.lessons import BY_ADDRESS, LESSONS, Lesson

@@ -5,10 +5,10 @@ from __future__ import annotations
 import streamlit as st
 
 from mlir_core.dashboard import choices, show, url, work
-from mlir_core.data import backbones, images, loading
 from mlir_core.data.domains import Domains
 from mlir_core.errors import InputError
 from mlir_core.experiments.exports import markdown_text
+from mlir_core.readers import backbones, images, loading
 from mlir_core.store import Entry
 
 

@@ -10,11 +10,11 @@ import pandas as pd
 import streamlit as st
 
 from mlir_core.dashboard import datasets, show
-from mlir_core.data import arrays, encoding, paths, table_sets, tables
 from mlir_core.data.domains import Domains
-from mlir_core.data.loading import Origin
 from mlir_core.data.names import fold
 from mlir_core.data.options import LIST_OPTIONS, OPTIONS
+from mlir_core.readers import arrays, encoding, paths, table_sets, tables
+from mlir_core.readers.loading import Origin
 
 MAIN = ["domain_column", "label_column", "group_column", "ignore"]  # the other options are in an expander
 ENCODINGS = ["cp1250", "cp1251", "cp1252", "mac_roman", "cp932", "gbk"]  # others can be typed

@@ -5,14 +5,14 @@ from __future__ import annotations
 import streamlit as st
 
 from mlir_core import methods
-from mlir_core.analysis.predictions import table
 from mlir_core.dashboard import choices, saving, url, work
 from mlir_core.dashboard.lanes import Task
-from mlir_core.data import loading
 from mlir_core.data.names import shortened
 from mlir_core.experiments import analyses, lookup, planning, training_time
+from mlir_core.experiments.predicting import table
 from mlir_core.lazy import pd
 from mlir_core.models import trained
+from mlir_core.readers import loading
 
 ALL = "all"
 

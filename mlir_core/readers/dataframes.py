@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from mlir_core.data import column_checks, encoding, folders, images, tables
 from mlir_core.data.domains import Domains
 from mlir_core.data.findings import Finding
 from mlir_core.data.options import ReadOptions
-from mlir_core.data.roles import Table
 from mlir_core.errors import InputError
 from mlir_core.lazy import pd
+from mlir_core.readers import column_checks, encoding, folders, images, tables
+from mlir_core.readers.roles import Table
 
 
 def from_frame(

@@ -6,42 +6,38 @@ import os
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
 
 from mlir_core import extensions, store, user_files
-from mlir_core.data import (
+from mlir_core.data import builtin, findings, limits
+from mlir_core.data.domains import Card, Domains
+from mlir_core.data.options import FILE_OPTIONS, OPTIONS, ReadOptions
+from mlir_core.errors import CacheError, InputError
+from mlir_core.lazy import pd
+from mlir_core.readers import (
     arrays,
     backbones,
-    builtin,
     catalog,
-    findings,
+    dataframes,
     folders,
     images,
-    limits,
     mnist,
     pacs,
     paths,
-    readers,
     row_checks,
     small_downloads,
     table_sets,
     tables,
 )
-from mlir_core.data.domains import Card, Domains
-from mlir_core.data.options import FILE_OPTIONS, OPTIONS, ReadOptions
-from mlir_core.errors import CacheError, InputError
-from mlir_core.lazy import pd
 
 READERS = 4  # raise it when a file would be read differently
-BUILT_IN = [*builtin.PLANES, "digits", *catalog.SMALL, *extensions.GENERATED]
-MAKERS = {
-    "digits": builtin.digits,
-    "rotated-mnist": mnist.rotated,
-    "colored-mnist": mnist.colored,
-    **extensions.GENERATED,
-}
+EXTENSIONS = extensions.BY_KIND.values()
+GENERATED = {name: function for extension in EXTENSIONS for name, function in extension.generated.items()}
+BUILT_IN = [*builtin.PLANES, "digits", *catalog.SMALL, *GENERATED]
+MAKERS = {"digits": builtin.digits, "rotated-mnist": mnist.rotated, "colored-mnist": mnist.colored}
 SHAPE = [*builtin.AXES, "seed"]
 _warned_of: set[str] = set()
 
@@ -112,7 +108,9 @@ class Origin:
         what = [self.name or str(self.path), backbone, self.options.given, self.finetune, self.shape]
         if backbone and backbones.hub_name(backbone) not in backbones.BACKBONES.values():
             what.append(backbones.OWN_PROCESSOR)  # a card made by another recipe names other runs
-        return store.digest(what, builtin.VERSION, *extensions.reader_versions())
+        return store.digest(
+            what, builtin.VERSION, *(version for extension in EXTENSIONS for version in extension.versions)
+        )
 
 
 def read(origin: Origin) -> Domains | images.Album:
@@ -128,6 +126,8 @@ def read(origin: Origin) -> Domains | images.Album:
         return _settled(table_sets.read([small_downloads.file_of(name)], path.name, options, READERS), options)
     if name in MAKERS:
         return MAKERS[name]()
+    if name in GENERATED:
+        return resolve_name(GENERATED[name])()
     if origin.absent:
         raise InputError(origin.why_download)
     if not origin.data.strip() or not path.exists():
@@ -186,7 +186,8 @@ def _trainable(data: Domains | images.Album, origin: Origin, device: str | None)
             raise InputError(f"Fine-tuning needs images, and {data.card.name} has none.")
         return data
     if origin.finetune:
-        return extensions.for_finetuning(data, origin.backbone)
+        (from_images,) = (extension.from_images for extension in EXTENSIONS if extension.from_images)
+        return resolve_name(from_images)(data, origin.backbone)
     embedded = backbones.embed_album(data, origin.backbone, device)
     return embedded.noting(row_checks.swaps(embedded))
 
@@ -273,7 +274,7 @@ def load(
     elif isinstance(data, pd.DataFrame):
         _check_options(origin)
         origin.options.allow_only(OPTIONS.keys() - FILE_OPTIONS, "a DataFrame")
-        rows = readers.from_frame(tables.from_frame("The DataFrame", data), "The DataFrame", origin.options)
+        rows = dataframes.from_frame(tables.from_frame("The DataFrame", data), "The DataFrame", origin.options)
         opened = replace(_trainable(_settled(rows, origin.options), origin, None), origin=origin)
     else:
         raise InputError("load takes a name, a path or a DataFrame. For arrays, use mlir.assemble.")
@@ -290,7 +291,7 @@ def from_arrays(name: str, features: Any, labels: Any, domains: Any, *, groups: 
     chosen = ReadOptions.of(options)
     per_row = {"labels": labels, "domains": domains, "groups": groups}
     if isinstance(features, pd.DataFrame):
-        data = readers.from_table(arrays.as_table(name, features, per_row, chosen))
+        data = dataframes.from_table(arrays.as_table(name, features, per_row, chosen))
     else:
         copy = np.ma.filled(features.astype(float), np.nan) if np.ma.is_masked(features) else np.array(features)
         data = arrays.read(name, copy, per_row, chosen)

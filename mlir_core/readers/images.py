@@ -13,12 +13,13 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from mlir_core import devices, progress, store
-from mlir_core.data import folders, limits
+from mlir_core.data import limits
 from mlir_core.data.assembly import assemble
 from mlir_core.data.domains import Domains
 from mlir_core.data.findings import Finding, fact
 from mlir_core.data.names import fold, listing
 from mlir_core.errors import InputError
+from mlir_core.readers import folders
 
 SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".ppm", ".pgm"}
 FORMATS = ["JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM"]

@@ -12,8 +12,8 @@ from mlir_core.data.domains import Domains
 from mlir_core.data.findings import Answer, Finding, fact
 from mlir_core.data.names import listing, quoted
 from mlir_core.data.options import ReadOptions
-from mlir_core.data.subjects import in_several
 from mlir_core.lazy import pd
+from mlir_core.readers.subjects import in_several
 
 MOST_COLUMNS = 2000  # with more, equal rows are taken for copies without a test
 RARE_COPIES = 0.02  # of the rows. Fewer copies within domains cannot move an accuracy by much.

@@ -16,9 +16,9 @@ from filelock import FileLock
 from requests.adapters import HTTPAdapter, Retry
 
 from mlir_core import progress
-from mlir_core.data import archives, catalog, tables
-from mlir_core.data.catalog import PublicSet
 from mlir_core.errors import InputError
+from mlir_core.readers import archives, catalog, tables
+from mlir_core.readers.catalog import PublicSet
 
 TERRA_CLASSES = {"bird", "bobcat", "cat", "coyote", "dog", "empty", "opossum", "rabbit", "raccoon", "squirrel"}
 ABIDE_TABLE = "Phenotypic_V1_0b_preprocessed1.csv"

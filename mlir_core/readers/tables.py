@@ -11,13 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from mlir_core.data import delimited, limits, workbooks
-from mlir_core.data.cells import is_number
-from mlir_core.data.delimited import HEAD
+from mlir_core.data import limits
 from mlir_core.data.findings import Finding
 from mlir_core.data.names import fold, listing, tidy
 from mlir_core.errors import InputError, UnreadableError
 from mlir_core.lazy import pd
+from mlir_core.readers import delimited, workbooks
+from mlir_core.readers.cells import is_number
+from mlir_core.readers.delimited import HEAD
 
 TEXT_SUFFIXES = {".csv", ".tsv", ".txt", ".data", ".dat"}
 SUFFIXES = TEXT_SUFFIXES | {".xlsx", ".parquet"}

@@ -17,7 +17,6 @@ from mlir_core.results import Spec
 from mlir_core.store import Entry
 from mlir_core.training import runs, splits
 
-VERSION = 202
 SHOWN = 40  # rows of each source's batch
 NUDGE = 0.01  # how far ψ′ is moved down the outer gradient, to show its direction
 

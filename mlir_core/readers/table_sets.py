@@ -11,13 +11,14 @@ from pathlib import Path
 import numpy as np
 
 from mlir_core import store
-from mlir_core.data import delimited, encoding, images, limits, readers, tables
+from mlir_core.data import limits
 from mlir_core.data.domains import Card, Domains
 from mlir_core.data.findings import Answer, Finding, fact
 from mlir_core.data.names import fold, quoted
 from mlir_core.data.options import OPTIONS, ReadOptions
 from mlir_core.errors import CacheError, InputError
 from mlir_core.lazy import pd
+from mlir_core.readers import dataframes, delimited, encoding, images, tables
 
 LARGE = 500_000  # bytes
 
@@ -117,7 +118,7 @@ def read(files: Sequence[Path], name: str, options: ReadOptions, version: int) -
     if entry := key and store.read("tables", key):
         return _from_entry(entry)
     frame, findings = joined(files, options)
-    data = readers.from_frame(frame, name, options, findings, files[0].parent)
+    data = dataframes.from_frame(frame, name, options, findings, files[0].parent)
     if key and isinstance(data, Domains):
         with suppress(CacheError):
             store.write("tables", key, _to_entry(data))

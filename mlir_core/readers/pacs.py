@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from mlir_core import store
-from mlir_core.data import backbones, images
 from mlir_core.data.assembly import assemble
 from mlir_core.data.domains import Card, Domains
+from mlir_core.readers import backbones, images
 
 FOLDER = store.SHIPPED / "pacs"
 COLUMNS: dict[str | None, int] = {"resnet18": 512, "resnet50": 2048, "dinov2-small": 384}

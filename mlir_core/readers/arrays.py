@@ -10,15 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from mlir_core.data import archives, column_checks, encoding, limits, sentinels, tables
+from mlir_core.data import limits
 from mlir_core.data.assembly import check_features
-from mlir_core.data.column_checks import WIDE
 from mlir_core.data.domains import Domains
 from mlir_core.data.names import fold, listing
 from mlir_core.data.options import ReadOptions
-from mlir_core.data.roles import Table
 from mlir_core.errors import InputError, UnreadableError
 from mlir_core.lazy import pd
+from mlir_core.readers import archives, column_checks, encoding, sentinels, tables
+from mlir_core.readers.column_checks import WIDE
+from mlir_core.readers.roles import Table
 
 COLUMN_OPTIONS = {"ignore", "categories", "missing", "group_column"}
 OPTIONS = COLUMN_OPTIONS | {"keep", "unlabelled", "subjects", "copies"}

@@ -6,11 +6,12 @@ import re
 from collections.abc import Sequence
 from pathlib import Path, PurePath
 
-from mlir_core.data import delimited, folders, images, limits, roles
+from mlir_core.data import limits
 from mlir_core.data.assembly import usable_rows
 from mlir_core.data.findings import Finding
 from mlir_core.data.names import fold, listing
 from mlir_core.errors import InputError
+from mlir_core.readers import delimited, folders, images, roles
 
 SPLITS = {"train", "training", "val", "valid", "validation", "crossval", "test", "testing", "full", "all"}
 LIST_WORDS = SPLITS | {"list", "kfold", "split", "labels", "labeled", "labelled"}  # in a list's name, beside its domain

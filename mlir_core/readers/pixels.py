@@ -13,8 +13,8 @@ import numpy as np
 from PIL import Image
 
 from mlir_core import devices
-from mlir_core.data.images import open_image
 from mlir_core.lazy import Tensor, torch
+from mlir_core.readers.images import open_image
 
 SIZE = 224
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from mlir_core.data import small_downloads
 from mlir_core.data.assembly import assemble
 from mlir_core.data.builtin import VERSION
 from mlir_core.data.domains import Domains
+from mlir_core.readers import small_downloads
 
 SHA256 = "e745948714e51a7540d3283d4591ef474f2d1ee329e693632868d962a2444df9"  # of the pixels and the digits
 SIDE = 14

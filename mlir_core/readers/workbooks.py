@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from mlir_core import store
-from mlir_core.data import archives, limits
+from mlir_core.data import limits
 from mlir_core.data.names import fold, quoted
 from mlir_core.errors import InputError, UnreadableError
 from mlir_core.lazy import pd
+from mlir_core.readers import archives
 
 # A streamed sheet tells of neither of these, so they are looked for in its XML.
 MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')

@@ -6,10 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from mlir_core import extensions
-from mlir_core.data import archives, arrays, folders, images, layouts, readers, row_checks, table_sets, tables
 from mlir_core.data.domains import Domains
 from mlir_core.data.options import ReadOptions
 from mlir_core.errors import InputError, UnreadableError
+from mlir_core.readers import archives, arrays, dataframes, folders, images, layouts, row_checks, table_sets, tables
 
 FOLDER_OPTIONS = ["unlabelled", "keep", "copies"]  # those that apply to a folder of images
 FEW_PICTURES = 5  # so few, outside class folders, illustrate the tables beside them
@@ -30,7 +30,7 @@ def table_files(path: Path) -> list[Path]:
     near = [file for file in certain if len(file.relative_to(folder).parts) <= 2]
     has_layout = layouts.has_class_folders(folder, files)
     with suppress(InputError):
-        if len(near) == 1 and readers.path_column(tables.read(near[0], most=tables.HEAD)[0]):
+        if len(near) == 1 and dataframes.path_column(tables.read(near[0], most=tables.HEAD)[0]):
             return near if folder != path or not has_layout else []
     return [] if has_layout or certain != candidates else certain
 

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from mlir_core import devices, progress, store
-from mlir_core.data import pixels
 from mlir_core.data.domains import Card, Domains
-from mlir_core.data.images import Album
-from mlir_core.data.networks import Pretrained, revision
 from mlir_core.lazy import torch
+from mlir_core.readers import pixels
+from mlir_core.readers.images import Album
+from mlir_core.readers.networks import Pretrained, revision
 
 BACKBONES = {
     "resnet18": "timm/resnet18.a1_in1k",

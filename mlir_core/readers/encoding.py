@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from mlir_core.data import limits, tables
-from mlir_core.data.cells import Words
+from mlir_core.data import limits
 from mlir_core.data.names import TRUTH, fold, meaning, meanings, tidy
 from mlir_core.errors import InputError, UnreadableError
 from mlir_core.lazy import pd
+from mlir_core.readers import tables
+from mlir_core.readers.cells import Words
 
 DENSE_CELLS = 20_000_000  # beyond this, categories are expanded only as rows are used
 Schema = list[list[str]]  # for each feature: [column] or [column, category]

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from mlir_core.data import cells, encoding, row_checks, subjects, tables
 from mlir_core.data.assembly import assemble, usable_rows
 from mlir_core.data.domains import Domains
 from mlir_core.data.findings import Answer, Finding, keep
@@ -16,6 +15,7 @@ from mlir_core.data.names import fold, index_names, listing, meaning
 from mlir_core.data.options import ReadOptions
 from mlir_core.errors import InputError
 from mlir_core.lazy import pd
+from mlir_core.readers import cells, encoding, row_checks, subjects, tables
 
 TOTALS = {"total", "totals", "grand total", "sum", "mean", "average"}
 

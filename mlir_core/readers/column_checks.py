@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlir_core.data import cells, encoding, sentinels, site_checks, subjects, tables
-from mlir_core.data.cells import Words
 from mlir_core.data.findings import Finding, keep, leave_out
 from mlir_core.data.names import index_names
-from mlir_core.data.roles import Table
 from mlir_core.errors import InputError
 from mlir_core.lazy import pd
+from mlir_core.readers import cells, encoding, sentinels, site_checks, subjects, tables
+from mlir_core.readers.cells import Words
+from mlir_core.readers.roles import Table
 
 SAVED_INDEX = re.compile(r"unnamed: ?0(\.\d)?|column 1|level_0|row[ _.]?(no|num|number|names?)", re.IGNORECASE)
 MAX_CATEGORIES = 200

@@ -14,8 +14,8 @@ from filelock import FileLock
 from PIL import Image
 
 from mlir_core import store
-from mlir_core.data import catalog
 from mlir_core.errors import InputError
+from mlir_core.readers import catalog
 
 HEART_HOST = "https://archive.ics.uci.edu"
 HEART_PATH = "static/public/45/heart+disease.zip"
@@ -56,7 +56,7 @@ def file_of(name: str, mirror: str | None = None) -> Path:
 
 def _fetch(urls: list[str], file: Path, algorithm: str, checksum: str) -> bytes:
     """From the first address that gives the right content."""
-    from mlir_core.data.downloads import fetch
+    from mlir_core.readers.downloads import fetch
 
     problem = ""
     for url in urls:

@@ -1,0 +1,1 @@
+"""Files in, `Domains` out: tables, images, archives, downloads, backbones, and the checks."""
