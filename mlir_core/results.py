@@ -44,7 +44,7 @@ BOUNDED = Measure(
     "bounded_discrepancy", "source_bounded_discrepancy", "target_bounded_discrepancy", "bounded_noise_floor"
 )
 METRICS = ["source_accuracy", "target_accuracy", ANY_LINEAR.source, ANY_LINEAR.target, BOUNDED.source, BOUNDED.target]
-BESIDE = ["target_balanced_accuracy", "target_majority"]  # the second is the score of one answer for all
+IMBALANCE_METRICS = ["target_balanced_accuracy", "target_majority"]  # the second is the majority-class baseline
 KEPT = 400  # rows of each domain whose embeddings are kept, for probes and pictures
 IMPLIED = {"order": 1, "bound": 1.0}  # a key leaves these out, as do the runs stored before the settings existed
 
@@ -103,7 +103,7 @@ class Run:
     variant: str = ""  # what sets it apart from other runs of its method in a figure, such as "fine-tuned"
     probed_repeat: bool = False  # whether a discrepancy was measured on the run's repeat, for want of its weights
     shape: dict[str, Any] = field(default_factory=dict)  # of a generated set: its shift, sources and rows
-    beside: dict[str, float] = field(default_factory=dict)  # where classes are lopsided, the figures of BESIDE
+    imbalance_metrics: dict[str, float] = field(default_factory=dict)  # only where the classes are imbalanced
     bounded_discrepancy: np.ndarray | None = None  # like `discrepancy`, which is that of any linear classifier
 
     @property
@@ -193,7 +193,7 @@ class Results:
             self._described(run)
             | {name: float(curve[-1]) for name, curve in run.curves.items()}
             | {"target_auc": float(run.auc[run.target]), "precomputed": run.precomputed}
-            | run.beside
+            | run.imbalance_metrics
             for run in self.runs
         )
         return table.drop(columns="target_auc") if len(table) and table["target_auc"].isna().all() else table

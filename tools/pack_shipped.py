@@ -19,13 +19,20 @@ from mlir_core.experiments import computing, planning, running
 from mlir_core.readers import backbones, layouts, pacs
 
 
+def quantise(features: np.ndarray) -> dict[str, np.ndarray]:
+    """A byte a number, in even steps from its row's least value to its greatest. No row affects another."""
+    low = features.min(1, keepdims=True).astype(np.float32)
+    step = (features.max(1, keepdims=True) - low) / 255
+    return {"low": low, "step": step, "codes": ((features - low) / step).round().astype(np.uint8)}
+
+
 def pack_pacs(folder: Path) -> None:
     album = layouts.from_folder(folder, "pacs")
     listing = pd.DataFrame({"path": album.data.paths, "hash": album.hashes})
     listing.to_csv(pacs.FOLDER / "images.csv", index=False, lineterminator="\n")
     for backbone in backbones.BACKBONES:
         features = backbones.extract(album.files, album.hashes, backbone)
-        np.savez_compressed(pacs.FOLDER / f"{backbone}.npz", allow_pickle=False, **pacs.quantise(features))
+        np.savez_compressed(pacs.FOLDER / f"{backbone}.npz", allow_pickle=False, **quantise(features))
 
 
 def check(folder: Path) -> None:

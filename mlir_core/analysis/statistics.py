@@ -12,13 +12,13 @@ import numpy as np
 from mlir_core import methods
 from mlir_core.errors import InputError
 from mlir_core.lazy import pd
-from mlir_core.results import ANY_LINEAR, BESIDE, BOUNDED, METRICS
+from mlir_core.results import ANY_LINEAR, BOUNDED, IMBALANCE_METRICS, METRICS
 
 TIE = "no detectable difference"
 TOO_FEW = "too few seeds to tell"
 SYMBOLS = {"alpha": "α", "gamma": "γ"}
 JUDGEMENT = ["difference", "low", "high", "seeds", "finding"]
-NOT_SETTINGS = [*METRICS, *BESIDE, ANY_LINEAR.floor, BOUNDED.floor, "target_auc"]
+NOT_SETTINGS = [*METRICS, *IMBALANCE_METRICS, ANY_LINEAR.floor, BOUNDED.floor, "target_auc"]
 NOT_SETTINGS += ["target", "method", "status", "precomputed", "probed_repeat"]
 
 
@@ -105,9 +105,13 @@ def _judged(differences: pd.Series) -> list[Any]:
     return [mean, mean - margin, mean + margin, len(differences), finding]
 
 
+def symbol(setting: str) -> str:
+    return SYMBOLS.get(setting, setting)
+
+
 def cell_name(cell: Mapping[str, Any]) -> str:
     """Such as "α = 1, m = 0"."""
-    return ", ".join(f"{SYMBOLS.get(name, name)} = {value_name(value)}" for name, value in cell.items())
+    return ", ".join(f"{symbol(name)} = {value_name(value)}" for name, value in cell.items())
 
 
 def value_name(value: Any) -> str:
@@ -116,7 +120,7 @@ def value_name(value: Any) -> str:
 
 def verdict(differences: pd.DataFrame, metric: str) -> str:
     """One metric's findings, in words."""
-    _check_known("measure", metric, list(dict.fromkeys(differences["metric"])) or [*METRICS, *BESIDE])
+    _check_known("measure", metric, list(dict.fromkeys(differences["metric"])) or [*METRICS, *IMBALANCE_METRICS])
     rows = differences[differences["metric"] == metric]
     clauses = []
     if (rows["finding"] == TOO_FEW).all():
@@ -130,8 +134,8 @@ def verdict(differences: pd.DataFrame, metric: str) -> str:
     rows = rows[~ties] if rest else rows
     axes = [name for name in rows.columns if name not in ["on", "metric", "method", "against", *JUDGEMENT]]
     for row in rows.to_dict("records"):
-        a = methods.get(row["method"]).title
-        b = methods.get(row["against"]).title
+        a = methods.title(row["method"])
+        b = methods.title(row["against"])
         gap = abs(row["difference"])
         size = f"{100 * gap:.1f} points" if "accuracy" in metric else f"{gap:.2f}"
         side = {"higher": "above", "lower": "below"}.get(row["finding"])

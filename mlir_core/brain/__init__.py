@@ -9,12 +9,12 @@ READER_VERSION = 1
 extensions.register(
     extensions.Extension(
         kind=KIND,
-        network=f"{__name__}.graph",
-        methods=f"{__name__}.xg",
+        network="mlir_core.brain.graph",
+        methods="mlir_core.brain.xg",
         offers="scans",
-        sample=f"{__name__}.simulated:study",
-        generated={"brains": f"{__name__}.simulated:study"},
-        reader=f"{__name__}.abide",
+        sample="mlir_core.brain.simulated:study",
+        generated={"brains": "mlir_core.brain.simulated:study"},
+        reader="mlir_core.brain.abide",
         versions=(SIMULATION_VERSION, READER_VERSION),
     )
 )

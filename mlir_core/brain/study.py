@@ -21,7 +21,7 @@ RIDGE = "ridge"  # on the Pearson correlations, whose plain group difference is 
 
 
 def title(method: str) -> str:
-    return "Ridge on correlations" if method == RIDGE else methods.get(method).title
+    return "Ridge on correlations" if method == RIDGE else methods.title(method)
 
 
 def usual(card: Card) -> tuple[list[str], int]:

@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from collections.abc import Callable
 
 import typer
 
@@ -9,20 +10,25 @@ from mlir_core.cli import data, machine, storage, teaching, training
 from mlir_core.data.findings import Answer, QuestionError
 from mlir_core.errors import DataWarning, InputError
 
+COMMANDS: list[Callable[..., None]] = [
+    teaching.app,
+    teaching.notebooks,
+    teaching.homework,
+    teaching.site,
+    training.sweep,
+    training.benchmark,
+    training.predict,
+    data.inspect,
+    data.download,
+    machine.check,
+    machine.speed,
+    storage.gallery,
+]
+
 cli = typer.Typer(help="Explore and teach domain generalization.", no_args_is_help=True, add_completion=False)
-cli.command()(teaching.app)
-cli.command()(teaching.notebooks)
-cli.command()(teaching.homework)
-cli.command()(teaching.site)
-cli.command()(training.sweep)
-cli.command()(training.benchmark)
-cli.command()(training.predict)
+for command in COMMANDS:
+    cli.command()(command)
 cli.command("methods")(training.list_methods)
-cli.command()(data.inspect)
-cli.command()(data.download)
-cli.command()(machine.check)
-cli.command()(machine.speed)
-cli.command()(storage.gallery)
 cli.add_typer(storage.cache, name="cache")
 
 

@@ -8,7 +8,7 @@ from typer import Argument, Option
 from mlir_core import store
 from mlir_core.cli.options import Device
 from mlir_core.experiments import housekeeping
-from mlir_core.teaching.gallery import rebuild
+from mlir_core.views.gallery import rebuild
 
 cache = typer.Typer(help="List the cache's sizes, or prune it.")
 

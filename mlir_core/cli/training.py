@@ -32,7 +32,7 @@ from mlir_core.data.options import ReadOptions
 from mlir_core.experiments import arguments, exports, outputs, predicting, records, running
 from mlir_core.experiments.summary import Benchmark
 from mlir_core.readers import backbones, loading
-from mlir_core.results import BESIDE, Results
+from mlir_core.results import IMBALANCE_METRICS, Results
 
 
 @with_read_options
@@ -64,9 +64,9 @@ def sweep(
     how: dict[str, Any] = {"device": device, "scheduler": scheduler, "fresh": fresh, "weighted": not unweighted}
     results = running.sweep(opened.source, preset=preset, announce=True, **how, **grid)
     _write(out, results, overwrite)
-    if results.runs[0].beside:
+    if results.runs[0].imbalance_metrics:
         cells = results.table.groupby(["method", *results.axes], sort=False, dropna=False)
-        print(cells[["target_accuracy", *BESIDE]].mean().round(3).to_string())
+        print(cells[["target_accuracy", *IMBALANCE_METRICS]].mean().round(3).to_string())
 
 
 @with_read_options

@@ -61,9 +61,8 @@ class Choices:
         for part in parts:
             finished = running.collect(part.card, part.plan).runs
             runs += finished
-            todo += (
-                work.tasks(part.origin or self.origin, part.card, part.specs) if len(finished) < len(part.plan) else []
-            )
+            if len(finished) < len(part.plan):
+                todo += work.tasks(part.origin, part.card, part.specs)
         return runs, todo
 
     @property
@@ -97,15 +96,14 @@ class Choices:
 
 def method_selector(card: Card, name: str) -> list[str]:
     offered = methods.available(card)
-    return url.several("Methods", name, offered, methods.DEFAULT, format_func=lambda method: methods.get(method).title)
+    return url.several("Methods", name, offered, methods.DEFAULT, format_func=methods.title)
 
 
 def require(chosen: list[str], what: str = "methods") -> None:
     """End the page if a list has been cleared."""
     if not chosen:
         st.info(f"Choose one or more {what} in the sidebar.")
-        work.end()
-        st.stop()
+        work.stop_page()
 
 
 def hide_switch() -> bool:
@@ -119,8 +117,7 @@ def hide_switch() -> bool:
 def measure_switch() -> bool:
     """Whether the discrepancy shown is the bounded one."""
     about = listed({term: GLOSSARY[term] for term in ("bounded discrepancy", "any-linear discrepancy")})
-    options: dict[str, Any] = {"format_func": MEASURES.get, "help": about}
-    return url.choice(st.radio, "Discrepancy of", "classifiers", list(MEASURES), "bounded", **options) == "bounded"
+    return url.choice(st.radio, "Discrepancy of", "classifiers", MEASURES, "bounded", help=about) == "bounded"
 
 
 def _targets(card: Card, place: Any) -> list[str]:
@@ -130,8 +127,8 @@ def _targets(card: Card, place: Any) -> list[str]:
     while each in names:  # a domain may have the marker's name
         each += EACH
     titles = {name: name if name in scored else f"{name} (no labels)" for name in names} | {each: "Each in turn"}
-    options: dict[str, Any] = {"resets": ["point", "model_on"], "format_func": titles.get, "help": GLOSSARY["target"]}
-    target = url.choice(place.selectbox, "Held-out domain", "target", list(titles), (scored or names)[-1], **options)
+    options: dict[str, Any] = {"resets": ["point", "model_on"], "help": GLOSSARY["target"]}
+    target = url.choice(place.selectbox, "Held-out domain", "target", titles, (scored or names)[-1], **options)
     return (scored or names) if target == each else [target]
 
 

@@ -41,8 +41,7 @@ def require_answers(card: Card) -> None:
     """End the page with the open questions, if there are any."""
     if card.questions:
         ask(card)
-        work.end()
-        st.stop()
+        work.stop_page()
 
 
 def remarks(card: Card, hide_target: bool) -> list[Finding]:

@@ -115,7 +115,7 @@ class Scheduler:
             process.kill()
 
     def _may_help(self, task: Task) -> bool:
-        """Only with runs that are quick enough to lose."""
+        """Take only short runs, because pre-emption discards their progress."""
         return self.helping and task.action == "run" and task.seconds <= BATCH
 
     def _next_batch(self, lane: Lane) -> list[Ticket]:

@@ -15,6 +15,7 @@ from mlir_core.experiments.analyses import Analysis
 from mlir_core.lazy import pd
 from mlir_core.plots import narrow, player
 from mlir_core.results import Run, Spec
+from mlir_core.views.base import View
 
 LABELS = {"csv": "CSV", "md": "Markdown", "tex": "LaTeX"}
 
@@ -66,11 +67,22 @@ def figure(
         saving.figure(name, build)
 
 
+def view(shown: View) -> None:
+    """A view's figure of its finished runs, with its caption."""
+    badge = " :gray-badge[precomputed]" if any(run.precomputed for run in shown.runs) else ""
+    figure(shown.name, shown.figure, [repr(shown), identities(shown.runs)], shown.caption() + badge)
+    repeats([run.spec for run in shown.runs], *shown.analyses)
+
+
+def row() -> Any:
+    return st.container(horizontal=True, vertical_alignment="center")
+
+
 def _beside(reading: str) -> Any:
     """Show the sentence, and return a place for downloads: to its right, or on a phone below it."""
-    row = st.container(horizontal=not browser.on_a_phone(), vertical_alignment="center", gap="xsmall")
-    row.caption(reading, width="stretch")
-    return row.container(horizontal=True, vertical_alignment="center", width="content")
+    line = st.container(horizontal=not browser.on_a_phone(), vertical_alignment="center", gap="xsmall")
+    line.caption(reading, width="stretch")
+    return line.container(horizontal=True, vertical_alignment="center", width="content")
 
 
 def table(

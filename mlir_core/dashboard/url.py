@@ -8,7 +8,7 @@ from __future__ import annotations
 import inspect
 import math
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -113,11 +113,21 @@ def _starting_at(widget: Callable[..., Any], value: Any, options: dict[str, Any]
     return {"default" if "default" in arguments else "value": value}
 
 
-def choice(widget: Callable[..., Any], label: str, name: str, options: Sequence[Any], default: Any, **more: Any) -> Any:
+def choice(
+    widget: Callable[..., Any], label: str, name: str, options: Collection[Any], default: Any, **more: Any
+) -> Any:
+    """`options` may be a dictionary, which gives each its title."""
+    if isinstance(options, dict):
+        more["format_func"] = options.get
     by_text = {text(option).casefold(): option for option in options}
     if get(name) and get(name).casefold() not in by_text:
         reject(name)
-    return bind(widget, label, name, by_text.get(get(name).casefold(), default), options=options, **more)
+    return bind(widget, label, name, by_text.get(get(name).casefold(), default), options=list(options), **more)
+
+
+def segments(label: str, name: str, options: Collection[Any], default: Any) -> Any:
+    """A row of buttons, of which one is always chosen."""
+    return choice(st.segmented_control, label, name, options, default, required=True, label_visibility="collapsed")
 
 
 def several(label: str, name: str, options: Sequence[str], default: Sequence[str], **more: Any) -> list[str]:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 import uuid
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import NoReturn
 
 import streamlit as st
 
@@ -21,6 +23,7 @@ from mlir_core.readers import loading
 from mlir_core.readers.catalog import PublicSet
 from mlir_core.readers.loading import Origin
 from mlir_core.results import Spec
+from mlir_core.views.base import View
 
 CLASS_RUNS = 300  # a classroom's caps on one request
 CLASS_SECONDS = 600
@@ -80,6 +83,11 @@ def end() -> None:
     scheduler().withdraw(view, {task.key for task in scheduler().owned(view)} - st.session_state["wanted"])
 
 
+def stop_page() -> NoReturn:
+    end()
+    st.stop()
+
+
 def tasks(origin: Origin, card: Card, specs: Iterable[Spec], analysis: Analysis | None = analyses.PROBE) -> list[Task]:
     """What is missing of these runs and their analysis."""
     return plan_tasks(origin, card, [(spec, analysis) for spec in specs])
@@ -94,6 +102,13 @@ def plan_tasks(origin: Origin, card: Card, wanted: Iterable[tuple[Spec, Analysis
         Task("run", origin, spec, analysis, training.pop(spec.key, 0) + training_time.of_analysis(card, spec, analysis))
         for spec, analysis in todo
     ]
+
+
+def view_tasks(view: View) -> list[Task]:
+    todo = []
+    for part in view.parts:
+        todo += plan_tasks(part.origin, part.card, itertools.product(part.specs, view.analyses))
+    return todo
 
 
 def expect(origin: Origin, specs: Iterable[Spec]) -> None:
@@ -113,8 +128,7 @@ def card(origin: Origin) -> Card:
     if (described := loading.describe(origin)) is None:
         if _read(origin):
             st.rerun()  # it has only just been read
-        end()
-        st.stop()
+        stop_page()
     return described
 
 

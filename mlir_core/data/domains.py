@@ -72,7 +72,7 @@ class Card:
         return [domain for domain in range(len(self.counts)) if domain not in labelled or len(labelled) > 2]
 
     @cached_property
-    def lopsided(self) -> bool:
+    def imbalanced(self) -> bool:
         """Whether one answer for every row would score two thirds in some domain."""
         return any(3 * max(counts) >= 2 * sum(counts) > 0 for counts in self.counts)
 

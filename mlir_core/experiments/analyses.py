@@ -28,21 +28,20 @@ class Analysis:
         return self.kind, store.key_prefix(spec.key) + store.digest(spec.key, self.version, self.options)
 
 
-MEASURING = f"{__package__}.measuring"
-PROBE = Analysis("probe", 2, f"{MEASURING}:discrepancies")
+PROBE = Analysis("probe", 2, "mlir_core.experiments.measuring:discrepancies")
 UNWEIGHTED_PROBE = replace(PROBE, options={"weighted": False})
-FRAMES = Analysis("frames", 1, f"{MEASURING}:films")
-PREDICTIONS = Analysis("predictions", 1, f"{__package__}.predicting:compute")
+FRAMES = Analysis("frames", 1, "mlir_core.experiments.measuring:films")
+PREDICTIONS = Analysis("predictions", 1, "mlir_core.experiments.predicting:compute")
 # These two use the probe, so their versions follow its version.
-GEOMETRY = Analysis("geometry", 100 * PROBE.version + 2, f"{MEASURING}:geometries")
-INPUT_PROBE = Analysis("inputs", 100 * PROBE.version + 1, f"{MEASURING}:input_discrepancies")
+GEOMETRY = Analysis("geometry", 100 * PROBE.version + 2, "mlir_core.experiments.measuring:geometries")
+INPUT_PROBE = Analysis("inputs", 100 * PROBE.version + 1, "mlir_core.experiments.measuring:input_discrepancies")
 
 
 def projection(kind: str = "tsne", perplexity: int = 30, inputs: bool = False) -> Analysis:
     """A 2-D picture of a run's embedding, or of its inputs."""
     options = {"kind": kind, "perplexity": perplexity if kind == "tsne" else 0, "inputs": inputs}
-    return Analysis("projection", 1, f"{MEASURING}:pictures", options)
+    return Analysis("projection", 1, "mlir_core.experiments.measuring:pictures", options)
 
 
 def one_step(step: int) -> Analysis:
-    return Analysis("step", 202, f"{__package__}.one_step:compute", {"step": step})
+    return Analysis("step", 202, "mlir_core.experiments.one_step:compute", {"step": step})

@@ -18,6 +18,7 @@ from mlir_core.results import Spec
 
 FIRST_FRESH_SEED = 1000  # beyond those of any other sweep or benchmark
 MOST_SETS = 2000
+AS_GIVEN = Origin("")  # of a part whose data are the caller's own
 LIMITS = builtin.AXES | {"data_seed": (0, 10**18)}
 USUAL_VALUES: dict[str, list[Any]] = {
     "alpha": planning.FACTORS,
@@ -36,7 +37,7 @@ USUAL_VALUES: dict[str, list[Any]] = {
 
 
 class Part(NamedTuple):
-    origin: Origin | None  # None for the data as they were given
+    origin: Origin
     card: Card
     plan: planning.Plan
 
@@ -46,14 +47,22 @@ class Part(NamedTuple):
 
 
 def plan(
-    card: Card, *, target: Any = None, method: Any = None, seeds: int = 3, fresh: bool = False, **settings: Any
+    card: Card,
+    origin: Origin = AS_GIVEN,
+    /,
+    *,
+    target: Any = None,
+    method: Any = None,
+    seeds: int = 3,
+    fresh: bool = False,
+    **settings: Any,
 ) -> list[Part]:
     """`fresh` takes seeds that no other sweep has, and with each it draws a generated set's rows anew."""
     shapes, settings = split(card, method, settings)
     first = FIRST_FRESH_SEED if fresh else 0
     numbers = range(first, first + arguments.count_of("seeds", seeds))
     if not (shapes or (fresh and card.shape)):
-        return [Part(None, card, planning.sweep(card, target=target, method=method, seeds=numbers, **settings))]
+        return [Part(origin, card, planning.sweep(card, target=target, method=method, seeds=numbers, **settings))]
 
     draws = [({"seed": seed}, range(seed, seed + 1)) for seed in numbers] if fresh else [({}, numbers)]
     count = math.prod(map(len, shapes.values())) * len(draws)

@@ -13,7 +13,7 @@ import numpy as np
 from mlir_core import methods, store
 from mlir_core.data.domains import Card
 from mlir_core.experiments.analyses import PROBE, Analysis
-from mlir_core.results import ANY_LINEAR, BESIDE, BOUNDED, Run, Spec
+from mlir_core.results import ANY_LINEAR, BOUNDED, IMBALANCE_METRICS, Run, Spec
 from mlir_core.store import Entry
 
 
@@ -91,18 +91,18 @@ def run(card: Card, target: int, spec: Spec, probe: Analysis | None = PROBE) -> 
         precomputed=not store.holds("runs", spec.key),
         probed_repeat=bool(probe and repeated([spec], probe)),
         shape={name: value for name, value in card.shape.items() if name != "seed"},
-        beside=_beside(card, target, spec, record) if card.lopsided else {},
+        imbalance_metrics=_imbalance_metrics(card, target, spec, record) if card.imbalanced else {},
         bounded_discrepancy=measured.arrays.get(BOUNDED.quantity),
     )
 
 
-def _beside(card: Card, target: int, spec: Spec, record: Entry) -> dict[str, float]:
+def _imbalance_metrics(card: Card, target: int, spec: Spec, record: Entry) -> dict[str, float]:
     """The target's balanced accuracy, and the score there of always giving the sources' commonest class."""
     counts = np.array(card.counts)
     commonest = counts[spec.sources].sum(0).argmax()
     majority = counts[target, commonest] / counts[target].sum() if counts[target].any() else np.nan
     known = "balanced" in record.arrays and record.meta["status"] != "diverged"
-    return dict(zip(BESIDE, [float(record["balanced"][target]) if known else np.nan, float(majority)]))
+    return dict(zip(IMBALANCE_METRICS, [float(record["balanced"][target]) if known else np.nan, float(majority)]))
 
 
 def with_weights(spec: Spec) -> Spec:

@@ -19,7 +19,6 @@ A_BYTE = 3e-7  # seconds, of a table or a scan
 LOADING_A_NETWORK = 8.0  # seconds, with its libraries
 # Seconds for an image on one core.
 AN_IMAGE = {"resnet18": 0.075, "resnet50": 0.16, "dinov2-small": 0.2}
-A_WEIGHT_BYTE = 1.6e-9  # for any other backbone: its cost goes roughly by its size
 
 
 @dataclass(frozen=True)
@@ -27,13 +26,13 @@ class Reading:
     seconds: float  # on one core
     images: int = 0
     new_images: int = 0  # whose features are not cached
-    guessed: bool = False  # the backbone has not been fetched, so its size is not known
+    guessed: bool = False  # the backbone is not one of those whose cost is known
 
     def describe(self, pace: float = 1.0) -> str:
         """`pace` scales the time to the computer and the cores that will do it."""
         what = f"Reading {self.images:,} images" if self.images else "Reading the data"
         what += f" and extracting the features of {self.new_images:,}" if self.new_images else ""
-        unsure = ", once the backbone is fetched and if it is of ResNet-50's size" if self.guessed else ""
+        unsure = ", if the backbone is of ResNet-50's size" if self.guessed else ""
         return f"{what}, about {progress.duration(self.seconds * pace)} on two cores{unsure}"
 
 
@@ -53,9 +52,9 @@ def estimate(origin: Origin) -> Reading:
     if not uncached:
         return Reading(seconds, len(pictures))
     new = round(len(pictures) * uncached / len(set(hashes)))
-    each = _network_seconds(origin.backbone)
-    seconds += LOADING_A_NETWORK + new * (decoding + (each or AN_IMAGE["resnet50"]))
-    return Reading(seconds, len(pictures), new, guessed=each is None)
+    named = backbones.short_name(origin.backbone)
+    seconds += LOADING_A_NETWORK + new * (decoding + AN_IMAGE[named or "resnet50"])
+    return Reading(seconds, len(pictures), new, guessed=not named)
 
 
 def _files(path: Path, encoding: str | None) -> list[Path]:
@@ -78,10 +77,3 @@ def _try(files: list[Path]) -> tuple[list[str], float]:
         with suppress(InputError):
             hashes += images.hashes_of([file])
     return hashes, (time.perf_counter() - start) / len(files)
-
-
-def _network_seconds(backbone: str) -> float | None:
-    if name := backbones.short_name(backbone):
-        return AN_IMAGE[name]
-    size = sum(file.stat().st_size for file in backbones.weight_files(backbone))
-    return A_WEIGHT_BYTE * size if size else None

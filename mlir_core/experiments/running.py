@@ -88,7 +88,7 @@ class LazyData:
 
     def finish(self, specs: Sequence[Spec], analysis: Analysis | None, announce: bool = False) -> None:
         """Compute what is missing of these runs and their analysis."""
-        self.finish_parts([grid.Part(None, self.card, [(0, spec) for spec in specs])], analysis, announce)
+        self.finish_parts([grid.Part(grid.AS_GIVEN, self.card, [(0, spec) for spec in specs])], analysis, announce)
 
     def finish_parts(self, parts: list[grid.Part], analysis: Analysis | None, announce: bool = False) -> None:
         """The same for the parts of a grid. They train together."""
@@ -97,7 +97,7 @@ class LazyData:
         jobs = []
         for part in parts:
             if todo := lookup.missing(part.specs, analysis):
-                rows = loading.open_origin(part.origin) if part.origin else self.rows()
+                rows = self.rows() if part.origin == grid.AS_GIVEN else loading.open_origin(part.origin)
                 if rows.card.fingerprint != part.card.fingerprint:
                     raise InputError(f"These rows of {rows.card.name} differ from the gallery's. Run this again.")
                 jobs += [(rows, spec) for spec in todo]
@@ -108,7 +108,9 @@ class LazyData:
 
 def _announce_training(parts: list[grid.Part], analysis: Analysis | None) -> None:
     missing = [(part.card, lookup.missing(part.specs)) for part in parts]
-    seconds = sum(training_time.seconds(card, specs, analysis) for card, specs in missing)
+    training = sum(sum(training_time.each(card, specs).values()) for card, specs in missing)
+    measuring = sum(training_time.of_analysis(card, spec, analysis) for card, specs in missing for spec in specs)
+    seconds = (training + measuring) / training_time.TWO_CORES
     total = sum(len(part.plan) for part in parts)
     new = sum(len(specs) for _, specs in missing)
     cost = f", about {progress.duration(seconds)} on two CPU cores" if new else ""

@@ -30,7 +30,7 @@ class Benchmark:
         trials = scores.groupby([self.table["method"], self.table["trial"]], sort=False).sum(min_count=targets)
         by_method = (scale * trials / targets).groupby(level=0, sort=False)
         return {
-            methods.get(name).title: plus_minus(mean, error, digits)
+            methods.title(name): plus_minus(mean, error, digits)
             for (name, mean), error in zip(by_method.mean().items(), by_method.sem())
         }
 
@@ -45,7 +45,7 @@ class Benchmark:
         against = statistics.paired(self.table, [metric], "erm", "trial") if "erm" in trials.index else None
         for method in dict.fromkeys(self.table["method"]):
             own = trials.loc[method]
-            row: dict[str, Any] = {corner: methods.get(method).title, "Trials": len(own)}
+            row: dict[str, Any] = {corner: methods.title(method), "Trials": len(own)}
             for name, values in [*own.items(), ("Average", own.mean(axis=1, skipna=False))]:
                 row |= {name: values.mean(), f"{name}: standard error": values.sem()}
             for pair in [] if against is None else against[against["method"] == method].itertuples():

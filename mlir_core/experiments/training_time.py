@@ -60,8 +60,3 @@ def of_analysis(card: Card, spec: Spec, analysis: Analysis | None) -> float:
     rows = min(KEPT, max(map(sum, card.counts)))
     values = rows * (len(card.class_names) + spec.settings.get("width", 0))
     return PROBED_VALUE * values * len(card.domain_names) ** 2 * spec.settings.get("checkpoints", 0)
-
-
-def seconds(card: Card, specs: list[Spec], analysis: Analysis | None) -> float:
-    """For one process with two cores."""
-    return (sum(each(card, specs).values()) + sum(of_analysis(card, spec, analysis) for spec in specs)) / TWO_CORES

@@ -7,10 +7,10 @@ KIND = "images"
 extensions.register(
     extensions.Extension(
         kind=KIND,
-        network=f"{__name__}.backbone",
-        methods=f"{__name__}.sagnet",
+        network="mlir_core.finetune.backbone",
+        methods="mlir_core.finetune.sagnet",
         offers="feature maps, so it runs only when fine-tuning (--finetune)",
-        sample=f"{__name__}.sample:images",
-        from_images=f"{__name__}.recipe:for_finetuning",
+        sample="mlir_core.finetune.sample:images",
+        from_images="mlir_core.finetune.recipe:for_finetuning",
     )
 )

@@ -44,6 +44,10 @@ def get(name: str) -> type[Method]:
     return REGISTRY[name.strip().lower()]
 
 
+def title(name: str) -> str:
+    return get(name).title
+
+
 def available(card: Card | None = None) -> list[str]:
     """The names of the methods, or of those that work on this data."""
     _discover()

@@ -36,7 +36,7 @@ def _for_batches(sizes: np.ndarray) -> dict[str, Any]:
 
 
 def _rate_for_a_table(rows: int, steps: int) -> float:
-    """A table's labels are noisy, and the fewer its rows, the sooner a network has them by heart."""
+    """A table's labels are noisy, and the fewer its rows, the sooner a network overfits."""
     rate = 3e-4 if rows < 1000 else 1e-3 if rows < 4000 else Common.lr
-    haste = max(1, Common.steps / steps)  # a shorter run has as far to go
-    return min(haste * rate, Common.lr)
+    lr_scale = max(1, Common.steps / steps)  # a shorter run has as far to go
+    return min(lr_scale * rate, Common.lr)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from mlir_core.analysis.statistics import SYMBOLS, cell_name, value_name
+from mlir_core.analysis.statistics import SYMBOLS, cell_name, symbol, value_name
 from mlir_core.errors import InputError
 from mlir_core.lazy import pd
 from mlir_core.plots import style
@@ -94,7 +94,7 @@ def _values(results: Results, name: str) -> list[Any]:
 
 
 def label(name: str) -> str:
-    return style.safe(SYMBOLS.get(name, name))
+    return style.safe(symbol(name))
 
 
 def ticks(values: list[Any]) -> dict[str, Any]:

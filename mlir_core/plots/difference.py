@@ -44,8 +44,8 @@ def difference_map(
     words = {cell: _words(row, accuracy) for cell, row in found.iterrows()}
     text = [[words.get((x, y), "") for x in layout.values[0]] for y in layout.values[1]]
 
-    first = style.safe(methods.get(method).title)
-    second = style.safe(methods.get(against).title)
+    first = style.safe(methods.title(method))
+    second = style.safe(methods.title(against))
     title = f"{first} − {second}: {style.TITLES[metric].lower()}{' (points)' * accuracy}{style.safe(held)}"
     figure = style.panels([title], 1, 110 + (cells.ROW_HEIGHT + 26) * max(len(layout.values[1]), 3))
     scale = [[0, WORSE], [0.5, TIED], [1, BETTER]]

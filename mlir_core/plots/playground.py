@@ -144,7 +144,7 @@ def _label_axes(figure: go.Figure, data: Domains, last_step: int, quantity: str,
 
 def waiting(data: Domains, names: Sequence[str], reveal: bool) -> go.Figure:
     """The film's stage, with the data alone."""
-    figure = style.panels([methods.get(name).title for name in names], len(names), 340, 165, horizontal_spacing=0.02)
+    figure = style.panels(list(map(methods.title, names)), len(names), 340, 165, horizontal_spacing=0.02)
     target = len(data.card.domain_names) - 1
     x, y = film_frames.axes(data)
     rows = np.flatnonzero(reveal | (data.domains != target))[::7]

@@ -81,7 +81,7 @@ def label(name: str, most: int = 20) -> str:
 
 
 def name(spec: Spec, variant: str = "") -> str:
-    return methods.get(spec.method).title + (f", {variant}" if variant else "")
+    return methods.title(spec.method) + (f", {variant}" if variant else "")
 
 
 def title(run: Run) -> str:

@@ -86,7 +86,7 @@ def cuts(
             mean = seeds.mean()
             spread = seeds.std()
             x = np.array([layout.values[this].index(value) for value in mean.index])
-            name = methods.get(method).title
+            name = methods.title(method)
             line = style.method_line(method)
             for col, metric in enumerate(metrics, 1):
                 values = mean[metric].to_numpy(), spread[metric].to_numpy()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,7 @@ from mlir_core.data.domains import Card, Domains
 from mlir_core.lazy import torch
 from mlir_core.readers import pixels
 from mlir_core.readers.images import Album
-from mlir_core.readers.networks import Pretrained, revision
+from mlir_core.readers.networks import Pretrained
 
 BACKBONES = {
     "resnet18": "timm/resnet18.a1_in1k",
@@ -45,18 +44,6 @@ def short_name(backbone: str) -> str | None:
     """Which of the three named backbones this is, however it is spelled."""
     known_by = identity(backbone)
     return next((name for name, on_hub in BACKBONES.items() if on_hub == known_by), None)
-
-
-def weight_files(backbone: str) -> list[Path]:
-    """A backbone's weights, if they are on this computer: in its own folder, or fetched from the hub before."""
-    from huggingface_hub import try_to_load_from_cache
-
-    name = hub_name(backbone)
-    folder = Path(name)
-    with suppress(ValueError):  # it is not a name on the hub
-        if isinstance(fetched := try_to_load_from_cache(name, "config.json", revision=revision(name)), str):
-            folder = Path(fetched).parent
-    return list(folder.glob("*.safetensors"))
 
 
 def recipe_of(backbone: str) -> str:

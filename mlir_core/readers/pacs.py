@@ -45,14 +45,8 @@ def without_features(backbone: str, downloaded: Path) -> Domains:
     return replace(data, root=downloaded, hashes=album().hashes) if downloaded.is_dir() else data
 
 
-def quantise(features: np.ndarray) -> dict[str, np.ndarray]:
-    """A byte a number, in even steps from its row's least value to its greatest. No row affects another."""
-    low = features.min(1, keepdims=True).astype(np.float32)
-    step = (features.max(1, keepdims=True) - low) / 255
-    return {"low": low, "step": step, "codes": ((features - low) / step).round().astype(np.uint8)}
-
-
 def load(backbone: str, downloaded: Path) -> Domains:
+    """tools/pack_shipped.py stores each feature as one byte."""
     with np.load(FOLDER / f"{backbones.short_name(backbone)}.npz") as stored:
         features = stored["low"] + stored["step"] * stored["codes"]
     return replace(without_features(backbone, downloaded), features=features)

@@ -3,31 +3,34 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from mlir_core import methods, plots
 from mlir_core.analysis import statistics
 from mlir_core.data import builtin
 from mlir_core.data.domains import Domains
-from mlir_core.experiments import analyses, computing, grid, lookup, planning, running
-from mlir_core.experiments.analyses import Analysis
+from mlir_core.experiments import analyses, lookup, planning, running
 from mlir_core.experiments.gallery import SEEDS
-from mlir_core.plots import cells, features, step, style
+from mlir_core.plots import cells, features, style
 from mlir_core.readers import catalog, loading
-from mlir_core.results import Results, Run, Spec
+from mlir_core.results import Results
 from mlir_core.site.pages import MEASURE, Control, Part, Site
 from mlir_core.site.text import formulas, markdown
-from mlir_core.store import Entry
-from mlir_core.teaching import gallery, readings, scenes, walkthrough
+from mlir_core.teaching import readings, scenes, walkthrough
 from mlir_core.teaching.glossary import GLOSSARY
 from mlir_core.teaching.lessons import BY_ADDRESS
 from mlir_core.teaching.scenes import Scene
+from mlir_core.views import maps
+from mlir_core.views.base import View
+from mlir_core.views.film import Film
+from mlir_core.views.lesson import Evidence, LessonFilm
+from mlir_core.views.step import Step
 
 BACKBONE = "resnet50"
 COUNT = f"{SEEDS} seeds"
 SETS = Control("set", "Kind of shift", {name: name for name in builtin.PLANES}, Scene.set)
-MAPS = {"-".join(axes): axes for axes in gallery.MAPS}
+MAPS = {"-".join(axes): axes for axes in maps.AXES}
 PAIRS = {"-".join(pair): pair for pair in [("invariance", "erm"), ("bilevel", "erm"), ("bilevel", "invariance")]}
 
 
@@ -35,63 +38,29 @@ def _reading(text: str) -> str:
     return f"<div class='reading'>{markdown(text)}</div>"
 
 
-def _entries(data: Domains, specs: Sequence[Spec], analysis: Analysis) -> list[Entry]:
-    computing.ensure([(data, spec) for spec in specs], analysis)  # the gallery has them, unless it is turned off
-    return [entry for spec in specs if (entry := lookup.find(spec, analysis))]
-
-
-def _runs(data: Domains, plan: planning.Plan) -> list[Run]:
-    computing.ensure([(data, spec) for _, spec in plan], analyses.PROBE)
-    return running.collect(data.card, plan).runs
-
-
-def _film(
-    data: Domains, runs: list[Run], reveal: bool, bounded: bool, asked: str = "", labels: Sequence[str] = ()
-) -> list[Part]:
-    specs = [run.spec for run in runs]
-    film = plots.film(
-        data, runs, _entries(data, specs, analyses.FRAMES), reveal, asked=asked, labels=labels, bounded=bounded
-    )
-    return [film, _reading(readings.film(specs[0].seed, reveal, asked, bounded))]
+def _shown(view: View) -> list[Part]:
+    view.compute()  # the gallery has its runs, unless it is turned off
+    return [view.figure(), _reading(view.caption())]
 
 
 def playground(name: str, shift: str, alpha: str, gamma: str, reveal: str, bounded: bool) -> list[Part]:
     scene = Scene(name, float(shift), inner=float(alpha), outer=float(gamma))
-    data = loading.open_origin(scene.origin)
-    runs = _runs(data, scene.plan(data.card))
-    about = f"{builtin.about(name, scene.shift, scene.sources)} {readings.outcome(runs, reveal == '1')}"
-    return [markdown(about), *_film(data, runs, reveal == "1", bounded)]
+    shown = _shown(film := Film(scene, reveal=reveal == "1", bounded=bounded))
+    about = f"{builtin.about(name, scene.shift, scene.sources)} {readings.outcome(film.runs, film.reveal)}"
+    return [markdown(about), *shown]
 
 
 def one_step(name: str, at: int, number: int) -> list[Part]:
-    scene = Scene(name)
-    data = loading.open_origin(scene.origin)
-    (entry,) = _entries(data, [spec for _, spec in scene.plan(data.card, ["bilevel"])], analyses.one_step(at))
-    walk = walkthrough.Walkthrough(scene, at, entry)
-    stage = walk.stage(number, walk.widest_pair)
-    picture = step.stage(data, entry, number, walk.pairs.index(walk.widest_pair))
-    reading = _reading(f"{stage.reading} {readings.one_step(scene.seed)}")
-    return [markdown(stage.words), formulas(stage.formulas), picture, reading]
+    shown = _shown(step := Step(Scene(name), at, number))
+    return [markdown(step.stage.words), formulas(step.stage.formulas), *shown]
 
 
 def answer(address: str, guess: int, bounded: bool) -> list[Part]:
     lesson = BY_ADDRESS[address]
-    for _, origin, plan in lesson.plans():
-        _runs(loading.open_origin(origin), plan)
-    table = lesson.evidence()
-    metrics = lesson.shown_metrics(bounded)
-    parts = [
-        f"<div class='{'right' if guess == lesson.answer else 'wrong'}'>{markdown(lesson.verdict(guess))}</div>",
-        plots.dots(table, metrics, by="arm"),
-        _reading(readings.evidence(f"{table['seed'].nunique()} seeds", metrics)),
-        markdown(readings.paired(table)),
-    ]
-    if lesson.scene:
-        asked = lesson.asked(bounded)
-        labels = [arm.label for arm in lesson.arms]
-        data = loading.load(lesson.data)
-        parts += _film(data, _runs(data, lesson.film_plan()), asked.startswith("target"), bounded, asked, labels)
-    return parts
+    evidence = Evidence(lesson, bounded)
+    verdict = f"<div class='{'right' if guess == lesson.answer else 'wrong'}'>{markdown(lesson.verdict(guess))}</div>"
+    parts = [verdict, *_shown(evidence), markdown(readings.paired(evidence.table))]
+    return parts + _shown(LessonFilm(lesson, bounded, lesson.is_about_target)) if lesson.scene else parts
 
 
 @functools.cache
@@ -115,7 +84,7 @@ def pacs(target: str, alpha: str, gamma: str, bounded: bool) -> list[Part]:
     first = [run for run in cell.runs if run.spec.seed == 0]
     specs = [run.spec for run in first]
     tsne = analyses.projection("tsne", 30)
-    views = _entries(data, specs[:1], analyses.projection("tsne", 30, True)) + _entries(data, specs, tsne)
+    views = running.analyse(data, first[:1], analyses.projection("tsne", 30, True)) + running.analyse(data, first, tsne)
     titles = [f"<b>{name}</b>" for name in [readings.INPUTS, *map(style.title, first)]]
     look = features.Look("target", ink=style.INK)
     return [
@@ -133,14 +102,7 @@ def pacs(target: str, alpha: str, gamma: str, bounded: bool) -> list[Part]:
 
 
 def difference(name: str, axes: str, pair: str) -> list[Part]:
-    varied: dict[str, Any] = {axis: grid.USUAL_VALUES[axis] for axis in MAPS[axes]}
-    data = loading.load(name)
-    runs = []
-    for part in grid.plan(data.card, target="D", seeds=SEEDS, **varied):
-        runs += _runs(loading.open_origin(part.origin) if part.origin else data, part.plan)
-    figure = plots.difference_map(Results(runs), *PAIRS[pair], axes=MAPS[axes])
-    notes = ["Where α and γ are not an axis, they are 1.", *planning.caveats(run.spec for run in runs)]
-    return [markdown(builtin.ABOUT[name]), figure, _reading(" ".join([readings.difference(COUNT), *notes]))]
+    return [markdown(builtin.ABOUT[name]), *_shown(maps.DifferenceMap(name, MAPS[axes], PAIRS[pair]))]
 
 
 def _numbers(name: str, term: str, values: Iterable[float], default: float) -> Control:
@@ -206,7 +168,7 @@ def _write_pacs(site: Site) -> None:
 
 def _write_maps(site: Site) -> None:
     axes = {key: " × ".join(map(cells.label, both)) for key, both in MAPS.items()}
-    pairs = {key: " − ".join(methods.get(name).title for name in both) for key, both in PAIRS.items()}
+    pairs = {key: " − ".join(map(methods.title, both)) for key, both in PAIRS.items()}
     controls = [SETS, Control("axes", "Axes", axes, "shift-alpha"), Control("pair", "Methods", pairs, "invariance-erm")]
     text = (
         "Each cell is a difference in accuracy on the target. *Rows* are those of one domain, *m* is the number of "

@@ -1,4 +1,4 @@
-"""The course: its notebooks, checks and homework; the lessons, the glossary, published figures and the gallery."""
+"""The course: its notebooks, checks and homework; the lessons, the glossary and published figures."""
 
 from mlir_core.teaching import homework
 from mlir_core.teaching.checks import solved, verify

@@ -7,6 +7,7 @@ from typing import Any
 
 from mlir_core.errors import InputError
 from mlir_core.experiments import planning, running
+from mlir_core.experiments.grid import Part
 from mlir_core.lazy import pd
 from mlir_core.readers import loading
 from mlir_core.readers.loading import Origin
@@ -41,16 +42,20 @@ class Lesson:
     order: tuple[int, ...] = (0, 1, 2)  # in which the options are shown. A link's `guess` is a place in `options`
     address: str = ""  # its name in a link, if its key would give the answer away
 
-    def plans(self) -> list[tuple[Arm, Origin, planning.Plan]]:
-        """Ten seeds on a 2-D set's last domain; five on each domain of PACS."""
-        plans = []
+    def parts(self) -> list[Part]:
+        """One for each arm: ten seeds on a 2-D set's last domain; five on each domain of PACS."""
+        parts = []
         extent = {"target": "D", "seeds": 10, "checkpoints": FILM_CHECKPOINTS} if self.scene else {"seeds": 5}
         for arm in self.arms:
             origin = Origin(self.data, arm.backbone)
             if (card := loading.describe(origin)) is None:
                 raise InputError(f"This lesson needs {self.data} with {arm.backbone} features.")
-            plans.append((arm, origin, planning.sweep(card, method=arm.method, **extent, **arm.settings)))
-        return plans
+            parts.append(Part(origin, card, planning.sweep(card, method=arm.method, **extent, **arm.settings)))
+        return parts
+
+    @property
+    def is_about_target(self) -> bool:
+        return self.metrics[0].startswith("target")
 
     def asked(self, bounded: bool) -> str:
         """The metric that its film shows."""
@@ -68,19 +73,15 @@ class Lesson:
 
     def evidence(self) -> pd.DataFrame:
         """The finished runs, each with its arm's label."""
-        parts = [(arm, loading.describe(origin), plan) for arm, origin, plan in self.plans()]
-        return pd.concat(running.collect(card, plan).table.assign(arm=arm.label) for arm, card, plan in parts if card)
+        tables = (running.collect(part.card, part.plan).table for part in self.parts())
+        return pd.concat(table.assign(arm=arm.label) for arm, table in zip(self.arms, tables))
 
-    def typical_seed(self) -> int:
-        """The seed at which the filmed arms lie nearest to their medians, on the quantity that was asked about."""
+    def film_parts(self) -> list[Part]:
+        """The runs at the seed where the filmed arms lie nearest to their medians, on the metric asked about."""
         filmed = [arm.label for arm in self.arms[:FILMED]]
         by_seed = self.evidence().pivot_table(self.metrics[0], "seed", "arm")[filmed]
-        return int((by_seed - by_seed.median()).abs().sum(axis=1).idxmin())
-
-    def film_plan(self) -> planning.Plan:
-        """The film shows some of the very runs that are the evidence."""
-        seed = self.typical_seed()
-        return [(target, spec) for _, _, plan in self.plans()[:FILMED] for target, spec in plan if spec.seed == seed]
+        seed = int((by_seed - by_seed.median()).abs().sum(axis=1).idxmin())
+        return [part._replace(plan=[part.plan[seed]]) for part in self.parts()[:FILMED]]
 
 
 def _three(**settings: Any) -> list[Arm]:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from mlir_core import methods
 from mlir_core.analysis import statistics
 from mlir_core.lazy import pd
-from mlir_core.results import Measure, Run
+from mlir_core.results import Run
 
 OPENING = (
     "A classifier trains on a few **sources**, and must then work on a **target** that it has never seen. It first "
@@ -46,13 +46,8 @@ def outcome(runs: Sequence[Run], reveal: bool) -> str:
     """Who won, in one line, for a page on which the film's panels are too far apart to compare."""
     metric, where = ("target_accuracy", "target") if reveal else ("source_accuracy", "sources")
     scores = ["diverged" if run.diverged else f"**{run.curves[metric][-1]:.0%}**" for run in runs]
-    named = [f"{methods.get(run.spec.method).title} {score}" for run, score in zip(runs, scores)]
+    named = [f"{methods.title(run.spec.method)} {score}" for run, score in zip(runs, scores)]
     return f"Accuracy on the {where}, at this seed: {', '.join(named)}."
-
-
-def evidence(seeds: str, metrics: Sequence[str]) -> str:
-    asks = [measure(bounded) for bounded in (True, False) if set(metrics) & set(Measure.of(bounded))]
-    return " ".join([f"A small dot is one seed; a large one is the mean of {seeds}, with its 95% interval.", *asks])
 
 
 def paired(table: pd.DataFrame) -> str:
@@ -61,10 +56,6 @@ def paired(table: pd.DataFrame) -> str:
         return ""
     differences = statistics.paired(table, ["target_accuracy"])
     return f"**Target accuracy, paired by seed:** {statistics.verdict(differences, 'target_accuracy')}"
-
-
-def one_step(seed: int) -> str:
-    return f"Seed {seed}, trained again up to this step and kept apart from the film, whose figures do not change."
 
 
 def curves(seeds: str, bounded: bool) -> str:

@@ -6,10 +6,10 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mlir_core import methods
 from mlir_core.data import builtin
-from mlir_core.data.domains import Card
 from mlir_core.experiments import planning
+from mlir_core.experiments.grid import Part
+from mlir_core.readers import loading
 from mlir_core.readers.loading import Origin
 
 FILM_CHECKPOINTS = 24
@@ -37,8 +37,9 @@ class Scene:
     def origin(self) -> Origin:
         return Origin(self.set, shape={"shift": self.shift, "sources": self.sources})
 
-    def plan(self, card: Card, names: Sequence[str] = methods.DEFAULT) -> planning.Plan:
+    def part(self, names: Sequence[str]) -> Part:
         """A run of each method, with the last domain as target."""
+        card = loading.open_origin(self.origin).card
         settings = dict(
             alpha=self.inner,
             gamma=self.outer,
@@ -46,7 +47,8 @@ class Scene:
             bounded=self.bounded,
             checkpoints=FILM_CHECKPOINTS,
         )
-        return [(self.sources, planning.spec(card, name, [self.sources], self.seed, settings)) for name in names]
+        plan = [(self.sources, planning.spec(card, name, [self.sources], self.seed, settings)) for name in names]
+        return Part(self.origin, card, plan)
 
 
 def precomputed() -> list[Scene]:

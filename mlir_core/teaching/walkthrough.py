@@ -39,11 +39,12 @@ class Walkthrough:
     def __init__(self, scene: Scene, step: int, entry: Entry) -> None:
         self.scene = scene
         self.step = step
+        self.entry = entry
         self.numbers = entry.meta
-        self.stranger = NAMES[entry.meta["meta_target"]]
+        self.meta_target = NAMES[entry.meta["meta_target"]]
         self.pairs = [NAMES[a] + NAMES[b] for a, b in entry.meta["pairs"]]
-        self.outer = [pair for pair in self.pairs if self.stranger in pair]
-        self.inner = [pair for pair in self.pairs if self.stranger not in pair]
+        self.outer = [pair for pair in self.pairs if self.meta_target in pair]
+        self.inner = [pair for pair in self.pairs if self.meta_target not in pair]
 
     @property
     def diverged(self) -> bool:
@@ -71,8 +72,8 @@ class Walkthrough:
     def _meta_target(self) -> Stage:
         turn = self.numbers["meta_target"]
         return Stage(
-            f"The sources take turns to play an unseen domain. Now it is **{self.stranger}**. The real target plays no "
-            "part, and nothing moves yet.",
+            f"The sources take turns to play an unseen domain. Now it is **{self.meta_target}**. The real target plays "
+            "no part, and nothing moves yet.",
             [rf"\text{{step}} \bmod \text{{sources}} = {self.step} \bmod {self.scene.sources} = {turn}"],
             "Part of this step's batch, over the classifier's decisions so far.",
         )
@@ -106,7 +107,9 @@ class Walkthrough:
 
     def _inner_step(self) -> Stage:
         if not self.inner:
-            words = f"Without {self.stranger} only one source is left, so there is no gap among the others to narrow."
+            words = (
+                f"Without {self.meta_target} only one source is left, so there is no gap among the others to narrow."
+            )
             return Stage(f"{words} **Nothing moves.** The inner step needs three sources.", [r"\psi' = \psi"], MOVES)
         if not self.scene.inner:
             return Stage("α is 0, so the inner step has no length. **Nothing moves.**", [r"\psi' = \psi"], MOVES)
@@ -122,8 +125,8 @@ class Walkthrough:
         )
         return Stage(
             "A trial copy of the embedding steps down the gaps among the *other* sources, without looking at "
-            f"{self.stranger}. The step is a fresh Adam's, which keeps just the gradient's sign. {outcome} **Only the "
-            f"copy ψ′ moves.** Each of its weights that has a gradient moves by αη = {each:.3g}, which together "
+            f"{self.meta_target}. The step is a fresh Adam's, which keeps just the gradient's sign. {outcome} **Only "
+            f"the copy ψ′ moves.** Each of its weights that has a gradient moves by αη = {each:.3g}, which together "
             f"makes a distance of {self.numbers['inner_distance']:.3f}.",
             [
                 rf"\psi' = \psi - \underbrace{{{self.scene.inner:g}}}_{{\alpha}} \cdot "
@@ -139,8 +142,8 @@ class Walkthrough:
         after = self.numbers["outer_loss"]
         outcome = _change(before, after, "No: it has grown from", "Yes: it has fallen from", "It is still")
         return Stage(
-            f"Is {self.stranger}'s gap to the others any smaller at ψ′? {outcome} {before:.4f}. *G* is the direction "
-            "in which that gap widens at ψ′. **Nothing moves**, and ψ′ is now thrown away.",
+            f"Is {self.meta_target}'s gap to the others any smaller at ψ′? {outcome} {before:.4f}. *G* is the "
+            "direction in which that gap widens at ψ′. **Nothing moves**, and ψ′ is now thrown away.",
             [
                 rf"L_\text{{out}} = {self._mean(self.outer)}",
                 rf"L_\text{{out}}(\psi') = {after:.4f}",

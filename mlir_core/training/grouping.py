@@ -27,7 +27,7 @@ def limits(card: Card, spec: Spec, device: torch.device) -> tuple[int, int]:
 def in_batches(jobs: list[Job], device: torch.device) -> Iterator[list[Job]]:
     groups = defaultdict(list)
     for data, spec in sorted(jobs, key=lambda job: job[1].split_key):
-        groups[spec.structure, data.card.uses_head or data.card.kind, data.card.backbone].append((data, spec))
+        groups[spec.structure, data.card.uses_head, data.card.backbone].append((data, spec))
     for group in groups.values():
         yield from _divided(group, device)
 

@@ -8,7 +8,8 @@ from support import charts, words
 
 import mlir_core as mlir
 from mlir_core.analysis import geometry
-from mlir_core.dashboard import captions, saving
+from mlir_core.dashboard import saving
+from mlir_core.views import captions
 
 
 @pytest.fixture

@@ -10,9 +10,9 @@ from mlir_core.experiments.analyses import PROBE
 from mlir_core.readers import loading
 from mlir_core.readers.loading import Origin
 from mlir_core.results import METRICS
-from mlir_core.teaching import gallery as contents
 from mlir_core.teaching.lessons import LESSONS
 from mlir_core.teaching.scenes import FILM_CHECKPOINTS
+from mlir_core.views import gallery as contents
 
 
 def test_it_is_small_and_holds_no_features_or_weights():

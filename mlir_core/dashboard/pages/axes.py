@@ -8,7 +8,7 @@ from typing import Any
 import streamlit as st
 
 from mlir_core import methods
-from mlir_core.analysis.statistics import SYMBOLS
+from mlir_core.analysis.statistics import SYMBOLS, symbol
 from mlir_core.dashboard import choices, url
 from mlir_core.data import builtin
 from mlir_core.errors import InputError
@@ -36,16 +36,12 @@ def chosen(c: choices.Choices) -> tuple[Axis, Axis]:
     names = sorted(defaults, key=lambda name: [*grid.USUAL_VALUES, name].index(name))
     left, right = st.columns(2, gap="xsmall")
     about = "Any setting can be an axis. `mlir-dg methods bilevel` explains each."
-    across = url.choice(left.selectbox, "Across", "x", names, "alpha", format_func=_title, help=about)
+    across = url.choice(left.selectbox, "Across", "x", names, "alpha", format_func=symbol, help=about)
     others = [name for name in names if name != across]
     if url.get("y") == across:
         url.put(y=None)
-    up = url.choice(right.selectbox, "Up", "y", others, "alpha" if across == "gamma" else "gamma", format_func=_title)
+    up = url.choice(right.selectbox, "Up", "y", others, "alpha" if across == "gamma" else "gamma", format_func=symbol)
     return _axis(across, defaults[across], c.methods), _axis(up, defaults[up], c.methods)
-
-
-def _title(name: str) -> str:
-    return SYMBOLS.get(name, name)
 
 
 def _defaults(c: choices.Choices) -> dict[str, Any]:
@@ -67,17 +63,17 @@ def _usual(name: str, default: Any, chosen: list[str]) -> list[Any]:
 
 def _axis(name: str, default: Any, chosen: list[str]) -> Axis:
     if name in SYMBOLS and not any(hasattr(methods.get(method).Settings, name) for method in chosen):
-        st.caption(f"None of these methods has {_title(name)}. Choose another setting for that axis, or add bilevel.")
+        st.caption(f"None of these methods has {symbol(name)}. Choose another setting for that axis, or add bilevel.")
         return Axis(name, [default], default)
     usual = _usual(name, default, chosen)
     parameter = f"{name}s" if name in SYMBOLS else f"values_{name}"
     shown = url.get(parameter) or ", ".join(map(str if isinstance(default, bool) else url.text, usual)).lower()
-    typed = url.bind(st.text_input, f"Values of {_title(name)}, with commas", parameter, shown)
+    typed = url.bind(st.text_input, f"Values of {symbol(name)}, with commas", parameter, shown)
     parts = typed.replace(",", ".").split(";") if ";" in typed else typed.replace(",", " ").split()
     limits = {} if name in SYMBOLS else {"least": -1}  # the plan holds each to its own
-    values = sorted({checked(_title(name), part, default, limits) for part in parts if part.strip()})
+    values = sorted({checked(symbol(name), part, default, limits) for part in parts if part.strip()})
     if not 0 < len(values) <= MOST_VALUES:
-        raise InputError(f"Give 1 to {MOST_VALUES} values of {_title(name)}.")
+        raise InputError(f"Give 1 to {MOST_VALUES} values of {symbol(name)}.")
     by_text = {url.text(value): value for value in values}
     return Axis(name, values, by_text.get(url.get(f"at_{name}"), default))
 

@@ -11,7 +11,7 @@ import streamlit as st
 
 from mlir_core import methods
 from mlir_core.analysis.selection import RULES
-from mlir_core.dashboard import captions, choices, datasets, saving, show, url, work
+from mlir_core.dashboard import choices, datasets, saving, show, url, work
 from mlir_core.dashboard.lanes import Task
 from mlir_core.dashboard.pages import published
 from mlir_core.dashboard.pages.published import FORMATS
@@ -24,6 +24,7 @@ from mlir_core.plots.protocol import rows_used
 from mlir_core.plots.style import TITLES
 from mlir_core.readers import catalog, loading
 from mlir_core.readers.loading import Origin
+from mlir_core.views import captions
 
 VIEWS = {"domains": "By held-out domain", "sets": "Data sets side by side"}
 
@@ -58,7 +59,7 @@ def _summary(result: Benchmark, metric: str) -> pd.DataFrame:
 
 
 def _trials(result: Benchmark, options: dict[str, Any]) -> str:
-    named = result.table.assign(title=[methods.get(name).title for name in result.table["method"]])
+    named = result.table.assign(title=result.table["method"].map(methods.title))
     return captions.counted(named, "title", "trial", options["trials"])
 
 
@@ -167,28 +168,10 @@ def page() -> None:
         )
     show.heading("Benchmark", f"{replace(c, targets=c.card.domain_names).subtitle} · α and γ are searched")
     with st.container(horizontal=True):
-        view = url.choice(
-            st.segmented_control,
-            "View",
-            "table",
-            list(VIEWS),
-            "domains",
-            format_func=VIEWS.get,
-            required=True,
-            label_visibility="collapsed",
-        )
+        view = url.segments("View", "table", VIEWS, "domains")
         unfit = {"oracle": c.hide, "leave-one-out": len(c.card.labelled) < 4}
-        rules = [rule for rule in RULES if not unfit.get(rule)]
-        rule = url.choice(
-            st.segmented_control,
-            "Selection rule",
-            "rule",
-            rules,
-            "source",
-            format_func="{} rule".format,
-            required=True,
-            label_visibility="collapsed",
-        )
+        rules = {rule: f"{rule} rule" for rule in RULES if not unfit.get(rule)}
+        rule = url.segments("Selection rule", "rule", rules, "source")
     options = {
         "method": methods.networks(c.card) if everything else c.methods,
         "draws": draws,

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import pandas as pd
 import streamlit as st
 
 from mlir_core import brain, plots
 from mlir_core.analysis import statistics
 from mlir_core.brain import abide, study
-from mlir_core.dashboard import captions, choices, datasets, findings, show, url, work
+from mlir_core.dashboard import choices, datasets, findings, show, url, work
 from mlir_core.dashboard.pages import edges
 from mlir_core.data.domains import Card
 from mlir_core.errors import InputError
@@ -20,6 +18,7 @@ from mlir_core.experiments.summary import plus_minus
 from mlir_core.readers import loading, paths
 from mlir_core.readers.loading import Origin
 from mlir_core.teaching.glossary import GLOSSARY
+from mlir_core.views import captions
 
 STUDIES = {"brains": "Simulated study", "abide": "ABIDE"}
 MEASURES = {
@@ -95,8 +94,7 @@ def _study() -> tuple[Origin, str]:
     own = _own_study()
     titles = ({"own": own[1].name} if own else {}) | STUDIES
     usual = url.get("data") if url.get("data") in titles else next(iter(titles))
-    options: dict[str, Any] = {"resets": ["sites", "site", "model_site"], "format_func": titles.get}
-    name = url.choice(st.sidebar.selectbox, "Study", "study", list(titles), usual, **options)
+    name = url.choice(st.sidebar.selectbox, "Study", "study", titles, usual, resets=["sites", "site", "model_site"])
     return own[0] if own and name == "own" else Origin(name), titles[name]
 
 

@@ -7,13 +7,14 @@ import streamlit as st
 
 from mlir_core import methods, plots
 from mlir_core.analysis import statistics
-from mlir_core.dashboard import captions, choices, show, url, work
+from mlir_core.dashboard import choices, show, url, work
 from mlir_core.dashboard.pages import take_away
 from mlir_core.experiments import analyses
 from mlir_core.plots import style
 from mlir_core.plots.style import TITLES
 from mlir_core.results import Measure, Results, Run
 from mlir_core.teaching import readings
+from mlir_core.views import captions
 
 ALL_PAIRS = 5  # methods
 
@@ -36,7 +37,7 @@ def _readable(differences: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "Measure": TITLES[row.metric] + " (points)" * ("accuracy" in row.metric),
-            "Comparison": f"{methods.get(row.method).title} − {methods.get(row.against).title}",
+            "Comparison": f"{methods.title(row.method)} − {methods.title(row.against)}",
             "Difference": number(row.difference, row.metric),
             "95% interval": f"{number(row.low, row.metric)} to {number(row.high, row.metric)}",
             "Seeds": row.seeds,
@@ -116,7 +117,7 @@ def page() -> None:
             for metric in differences["metric"][differences["metric"].isin(judged)].unique():
                 scope = ", on frozen features" if len(every.runs) > len(frozen.runs) else ""
                 st.markdown(f"**{TITLES[metric]}{scope}:** {statistics.verdict(differences, metric)}")
-        if done and not c.hide and frozen.runs[0].beside:
+        if done and not c.hide and frozen.runs[0].imbalance_metrics:
             st.markdown(show.remembered(lambda: _imbalance(c, frozen.table), "imbalance", key))
     if not both.runs:
         return
@@ -130,7 +131,7 @@ def page() -> None:
             "corrected for making several comparisons, and leave out fine-tuned runs."
         )
         show.table("differences", _readable(differences), reading, numbers=lambda: _numbers(differences))
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with show.row():
         show.downloads("runs", show.without_target(every.table, c.hide), label="Every run")
         show.downloads(
             "curves",

@@ -30,16 +30,12 @@ def _upload() -> None:
         st.rerun()
     if file and (refusal := st.session_state.get("refusal")):
         st.error(markdown_text(refusal))
-        work.end()
-        st.stop()
+        work.stop_page()
 
 
 def _public() -> None:
-    public = catalog.PUBLIC[
-        url.choice(
-            st.selectbox, "Public data set", "public", list(catalog.PUBLIC), "pacs", format_func=datasets.data_title
-        )
-    ]
+    titles = {name: public.title for name, public in catalog.PUBLIC.items()}
+    public = catalog.PUBLIC[url.choice(st.selectbox, "Public data set", "public", titles, "pacs")]
     st.write(
         f"{public.rows:,} rows, {public.classes} classes. {', '.join(public.domains)}  \n"
         f"{public.credit}. {public.terms}"
@@ -61,7 +57,7 @@ def _public() -> None:
 
 def _report(data: Domains) -> None:
     card = data.card
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with show.row():
         st.markdown(
             f"**{markdown_text(card.name)}**: {len(data.labels):,} rows, {len(card.domain_names)} domains, "
             f"{len(card.class_names)} classes.",
@@ -96,17 +92,9 @@ def page() -> None:
         datasets.data_selector()
     show.heading("Data", "three or more domains that share their classes")
     ways = {"upload": "Upload", "path": "A path on this computer", "public": "Public data sets"}
-    offered = [way for way in ways if way != "path" or not work.classroom()]
-    way = url.choice(
-        st.segmented_control,
-        "Source",
-        "from",
-        offered,
-        "upload",
-        format_func=ways.get,
-        required=True,
-        label_visibility="collapsed",
-    )
+    if work.classroom():
+        del ways["path"]
+    way = url.segments("Source", "from", ways, "upload")
     if way == "path":
         st.text_input(
             "A table, an .npz, a zip, or a folder of images, of tables or of scans",

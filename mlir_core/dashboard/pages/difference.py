@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -10,12 +11,13 @@ import streamlit as st
 
 from mlir_core import methods, plots, store
 from mlir_core.analysis import statistics
-from mlir_core.dashboard import captions, choices, saving, show, url, work
+from mlir_core.dashboard import choices, saving, show, url, work
 from mlir_core.dashboard.pages.axes import Axis, select
 from mlir_core.experiments import confirming, grid, records
 from mlir_core.plots.style import TITLES
 from mlir_core.results import Results
 from mlir_core.teaching import readings
+from mlir_core.views import captions
 
 COLUMNS = {"on": "Measured on", "difference": "Difference", "low": "95% low", "high": "95% high"}
 
@@ -44,25 +46,21 @@ def section(c: choices.Choices, results: Results, axes: tuple[Axis, Axis], key: 
 
 
 def _compared(c: choices.Choices) -> tuple[str, str, str]:
-    def pick(label: str, name: str, options: list[str], default: str, titles: Any) -> str:
-        look = {"format_func": titles, "width": 310 if name == "measure" else 230, "label_visibility": "collapsed"}
-        return url.choice(st.selectbox, label, name, options, default, **look)
-
-    def title(name: str) -> str:
-        return methods.get(name).title
-
-    with st.container(horizontal=True, vertical_alignment="center"):
-        method = pick("Method", "lead", c.methods, c.methods[1], title)
+    pick = partial(url.choice, st.selectbox, format_func=methods.title, width=230, label_visibility="collapsed")
+    with show.row():
+        method = pick("Method", "lead", c.methods, c.methods[1])
         st.markdown("minus", width="content")
         others = [name for name in c.methods if name != method]
         if url.get("against") == method:
             url.put(against=None)
-        against = pick("Against", "against", others, others[0], title)
+        against = pick("Against", "against", others, others[0])
         st.markdown("in", width="content")
         has_reference = methods.is_reference(method) or methods.is_reference(against)
         # A link names a discrepancy in one way, whichever measure of it the sidebar has chosen.
         metrics = {name.replace("bounded_", ""): name for name in c.metrics if "accuracy" in name or not has_reference}
-        chosen = pick("Measure", "measure", list(metrics), c.metrics[0], lambda name: TITLES[metrics[name]])
+        chosen = pick(
+            "Measure", "measure", {key: TITLES[name] for key, name in metrics.items()}, c.metrics[0], width=310
+        )
         return method, against, metrics[chosen]
 
 
@@ -75,7 +73,9 @@ def _confirm(c: choices.Choices, found: Results, cell: dict[str, Any], metric: s
         return
     options = confirming.request({"alpha": [c.alpha], "gamma": [c.gamma]}, found.runs, cell)
     options |= {"method": c.methods, "seeds": max(confirming.SEEDS, c.seeds)}
-    parts = show.remembered(lambda: grid.plan(c.card, **options), "plan", c.card.fingerprint, options)
+    parts = show.remembered(
+        lambda: grid.plan(c.card, c.origin, **options), "plan", c.origin.key, c.card.fingerprint, options
+    )
     runs, todo = c.progress(parts)
     if not work.need(todo, "Training on fresh seeds", ask=False):
         return
@@ -91,7 +91,7 @@ def _readable(both: pd.DataFrame, metric: str, cell: dict[str, Any]) -> pd.DataF
     scale, digits = (100, 1) if "accuracy" in metric else (1, 3)
     numbers = {name: (scale * both[name]).round(digits) for name in ("difference", "low", "high")}
     table = both.assign(**numbers)[["on", *statistics.JUDGEMENT]]
-    method, against = (methods.get(both[side][0]).title for side in ("method", "against"))
+    method, against = (methods.title(both[side][0]) for side in ("method", "against"))
     table.insert(0, "Measure", TITLES[metric] + (" (points)" if "accuracy" in metric else ""))
     table.insert(1, "Comparison", f"{method} − {against} at {statistics.cell_name(cell)}")
     return table.rename(columns=COLUMNS | {"seeds": "Seeds", "finding": "Finding"})

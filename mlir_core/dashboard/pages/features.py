@@ -68,35 +68,17 @@ class Panel:
 
 def _projection() -> tuple[str, int]:
     left, right = st.sidebar.columns(2, gap="xsmall")
-    kind = url.choice(left.selectbox, "Projection", "projection", list(KINDS), "tsne", format_func=KINDS.get)
+    kind = url.choice(left.selectbox, "Projection", "projection", KINDS, "tsne")
     options: dict[str, Any] = {"disabled": kind != "tsne", "help": GLOSSARY["perplexity"]}
     return kind, url.choice(right.selectbox, "Perplexity", "perplexity", PERPLEXITIES, 30, **options)
 
 
 def _look(names: list[str], hide: bool) -> Look:
     sizes = {"all": "All panels"} | {name.lower(): f"Enlarge: {name}" for name in names}
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with show.row():
         st.markdown("Colour by", width="content")
-        colour = url.choice(
-            st.segmented_control,
-            "Colour by",
-            "colour",
-            list(COLOURINGS),
-            "domain" if hide else "target",
-            format_func=COLOURINGS.get,
-            required=True,
-            label_visibility="collapsed",
-        )
-        panel = url.choice(
-            st.selectbox,
-            "Panels",
-            "panel",
-            list(sizes),
-            "all",
-            format_func=sizes.get,
-            width=240,
-            label_visibility="collapsed",
-        )
+        colour = url.segments("Colour by", "colour", COLOURINGS, "domain" if hide else "target")
+        panel = url.choice(st.selectbox, "Panels", "panel", sizes, "all", width=240, label_visibility="collapsed")
         rings = url.toggle("Ring the misclassified", "rings", True)
     enlarged = None if panel == "all" else list(sizes).index(panel) - 1
     return Look(colour, rings, enlarged, ink="#FFFFFF" if st.context.theme.type == "dark" else style.INK)

@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import streamlit as st
 
-from mlir_core import methods, plots
+from mlir_core import plots
 from mlir_core.dashboard import browser, choices, show, url, work
 from mlir_core.dashboard.pages import lesson, one_step
 from mlir_core.data import builtin
-from mlir_core.data.domains import Domains
-from mlir_core.experiments import analyses, lookup, planning, running
+from mlir_core.experiments import planning
 from mlir_core.readers import loading
 from mlir_core.teaching import readings
 from mlir_core.teaching.glossary import GLOSSARY
 from mlir_core.teaching.lessons import BY_ADDRESS, LESSONS, Lesson
 from mlir_core.teaching.scenes import Scene
+from mlir_core.views.film import Film
 
 VIEWS = {"training": "Training", "step": "One step, slowly"}
 SETTINGS = [item.name for item in fields(Scene)]
@@ -42,44 +42,25 @@ def _controls(start: Scene) -> Scene:
     return Scene(kind, shift, sources, alpha, gamma, balanced, bounded, seed)
 
 
-def _film(scene: Scene, data: Domains, reveal: bool, bounded: bool) -> None:
+def _film(scene: Scene, reveal: bool, bounded: bool) -> None:
     with st.sidebar:
-        names = choices.method_selector(data.card, "players")
+        names = choices.method_selector(loading.open_origin(scene.origin).card, "players")
     choices.require(names)
-    plan = scene.plan(data.card, names)
-    order = plan[:1] + plan[:0:-1]  # one worker takes the quickest method, and the other the slowest
-    measures = analyses.PROBE, analyses.FRAMES
-    todo = work.plan_tasks(scene.origin, data.card, [(spec, one) for _, spec in order for one in measures])
-    ready = [
-        (run, entry)
-        for run in running.collect(data.card, plan).runs
-        if (entry := lookup.find(run.spec, analyses.FRAMES))
-    ]
-    choices.caveats(plan)
+    film = Film(scene, names, reveal, bounded)
+    # One worker takes the first method, which is the quickest, and the other starts from the last.
+    first, *others = names
+    order = [first, *reversed(others)]
+    todo = work.view_tasks(replace(film, names=order))
+    choices.caveats(film.parts[0].plan)
     with st.container():
         work.need(todo, ask=False)
-    if not ready or (todo and work.classroom()):  # a shared server draws each film once
+    if not film.runs or (todo and work.classroom()):  # a shared server draws each film once
         reading = "The data, while the methods train: colour is the domain, and shape the class."
-        show.figure(
-            "data",
-            lambda: plots.playground.waiting(data, names, reveal),
-            [data.card.fingerprint, names, reveal],
-            reading,
-        )
+        show.figure("data", lambda: plots.playground.waiting(film.data, names, reveal), repr(film), reading)
         return
-    runs, entries = zip(*ready)
-    reading = readings.film(scene.seed, reveal, bounded=bounded)
-    reading += " A reference shows its class probabilities, and has no discrepancy." * any(
-        map(methods.is_reference, names)
-    )
-    reading += " :gray-badge[precomputed]" if any(run.precomputed for run in runs) else ""
     if browser.on_a_phone():
-        st.markdown(readings.outcome(runs, reveal))
-    key = [show.identities(runs), names, reveal, bounded]
-    show.figure(
-        "playground", lambda: plots.film(data, runs, entries, reveal, len(names), bounded=bounded), key, reading
-    )
-    show.repeats([run.spec for run in runs], *measures)
+        st.markdown(readings.outcome(film.runs, reveal))
+    show.view(film)
 
 
 def _lesson() -> Lesson | None:
@@ -87,27 +68,23 @@ def _lesson() -> Lesson | None:
         url.put(lesson=known.address)
     titles = {"none": "None: explore freely"} | {address: lesson.title for address, lesson in BY_ADDRESS.items()}
     resets = [*SETTINGS, "guess", "reveal", "view"]
-    address = url.choice(
-        st.selectbox, "Guided lesson", "lesson", list(titles), "none", resets=resets, format_func=titles.get
-    )
+    address = url.choice(st.selectbox, "Guided lesson", "lesson", titles, "none", resets=resets)
     return BY_ADDRESS.get(address)
 
 
 def _explore(scene: Scene, hide: bool, bounded: bool) -> None:
-    data = loading.open_origin(scene.origin)
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with show.row():
         st.markdown(
             f":gray[{builtin.about(scene.set, scene.shift, scene.sources)}]",
             width="content" if browser.on_a_phone() else "stretch",
         )
-        look: dict[str, Any] = {"format_func": VIEWS.get, "required": True, "label_visibility": "collapsed"}
-        view = url.choice(st.segmented_control, "View", "view", list(VIEWS), "training", **look)
+        view = url.segments("View", "view", VIEWS, "training")
         switch: dict[str, Any] = {"disabled": hide, "help": GLOSSARY["target"]}
         reveal = view == "training" and url.toggle("Reveal the target", "reveal", **switch) and not hide
     if view == "training":
-        _film(scene, data, reveal, bounded)
+        _film(scene, reveal, bounded)
     else:
-        one_step.walk(scene, data)
+        one_step.walk(scene)
 
 
 def page() -> None:

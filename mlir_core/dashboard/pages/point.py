@@ -39,7 +39,7 @@ def _details(data: Domains, row: int) -> str:
 
 
 def neighbours(c: choices.Choices, view: Entry, panel: str, place: int) -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with show.row():
         title = f"**The picked row, and the source rows nearest to it** :gray[({panel}, before projecting)]"
         st.markdown(title, width="stretch")
         st.button("Close", type="tertiary", icon=":material/close:", on_click=url.put, kwargs={"point": None})

@@ -27,7 +27,7 @@ def beside_domainbed(c: choices.Choices, options: dict[str, Any]) -> None:
     rows = []
     for name, figures in theirs.iterrows():
         ours = scoreboard.find(c.card, options | {"method": [name]})
-        row: dict[str, Any] = {f"Method ({options['rule']} rule)": methods.get(name).title}
+        row: dict[str, Any] = {f"Method ({options['rule']} rule)": methods.title(name)}
         for column, figure in figures.items():
             row[f"{column}: ours"] = ours.numbers()[column].iloc[0] if ours else None
             row[f"{column}: published"] = figure
@@ -43,8 +43,7 @@ def beside_domainbed(c: choices.Choices, options: dict[str, Any]) -> None:
 
 def papers_tables() -> None:
     st.markdown("**Published by Jia and Zhang (2022), with ResNet-50 fine-tuned**")
-    look: dict[str, Any] = {"required": True, "label_visibility": "collapsed"}
-    name = url.choice(st.segmented_control, "Table", "published", list(published.TABLES), "Table 2", **look)
+    name = url.segments("Table", "published", list(published.TABLES), "Table 2")
     table = _as_text(published.TABLES[name])
     reading = "Accuracy in percent. Ours above use frozen features, so they are not a reproduction of these."
     for (where, row, column), footnote in published.FOOTNOTES.items():

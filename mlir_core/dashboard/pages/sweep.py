@@ -10,7 +10,7 @@ import streamlit as st
 
 from mlir_core import methods, plots
 from mlir_core.analysis.statistics import SYMBOLS, best_cells, cell_name
-from mlir_core.dashboard import browser, captions, choices, main, show, url, work
+from mlir_core.dashboard import browser, choices, main, show, url, work
 from mlir_core.dashboard.lanes import Task
 from mlir_core.dashboard.pages import axes as controls
 from mlir_core.dashboard.pages import difference
@@ -19,6 +19,7 @@ from mlir_core.experiments import analyses, grid
 from mlir_core.plots.cells import Grid
 from mlir_core.results import Results, Run
 from mlir_core.teaching import readings
+from mlir_core.views import captions
 
 VIEWS = {"methods": "One method", "difference": "A difference"}
 
@@ -42,7 +43,7 @@ def _selection(axes: tuple[Axis, Axis], table: pd.DataFrame | None) -> None:
     tied = f", tied with {len(best) - 1} more" if len(best) > 1 else ""
     picked = f" Source validation picks {cell_name(dict(zip(names, best[0])))}{tied}." if best else ""
     selected = f"Selected: {cell_name({axis.name: axis.selected for axis in axes})}."
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with show.row():
         st.markdown(f"**{selected if in_grid else 'No cell is selected: click one.'}**{picked}", width="stretch")
         for name in ("compare", "features", "geometry") if set(names) == set(SYMBOLS) else ():
             st.page_link(
@@ -88,9 +89,7 @@ def _mapped_method(c: choices.Choices, axes: tuple[Axis, Axis]) -> str:
     usual = "bilevel" if "bilevel" in swept else swept[-1]
     if len(swept) == 1 or url.get("show") == "difference":
         return usual
-    return url.choice(
-        st.selectbox, "In the heatmaps", "swept", swept, usual, format_func=lambda m: methods.get(m).title
-    )
+    return url.choice(st.selectbox, "In the heatmaps", "swept", swept, usual, format_func=methods.title)
 
 
 def page() -> None:
@@ -104,7 +103,9 @@ def page() -> None:
     options = c.options(**varied)
     if "sources" in varied and len(c.targets) > 1:
         options["target"] = None
-    parts = show.remembered(lambda: grid.plan(c.card, **options), "plan", c.card.fingerprint, options)
+    parts = show.remembered(
+        lambda: grid.plan(c.card, c.origin, **options), "plan", c.origin.key, c.card.fingerprint, options
+    )
     plan = [planned for part in parts for planned in part.plan]
     c.record(plan, **options)
     runs, todo = c.progress(parts)
@@ -114,12 +115,11 @@ def page() -> None:
         title = (
             "Sweep: where does each method lead?"
             if view == "difference"
-            else f"Sweep of {methods.get(method).title.lower()}"
+            else f"Sweep of {methods.title(method).lower()}"
         )
         with st.container(width="stretch"):
             show.heading(title, f"{c.subtitle} · {size}", runs=runs)
-        look: dict[str, Any] = {"format_func": VIEWS.get, "required": True, "label_visibility": "collapsed"}
-        url.choice(st.segmented_control, "Show", "show", list(VIEWS), "methods", **look)
+        url.segments("Show", "show", VIEWS, "methods")
     with st.container():
         choices.caveats(plan)
         work.need(_cell_by_cell(todo, method, list(varied)), "Training the grid", ask=True)

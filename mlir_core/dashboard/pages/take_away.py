@@ -18,15 +18,14 @@ ALL = "all"
 
 
 def _method(names: list[str], parameter: str) -> str:
-    return url.choice(st.selectbox, "Method", parameter, names, names[-1], format_func=lambda m: methods.get(m).title)
+    return url.choice(st.selectbox, "Method", parameter, names, names[-1], format_func=methods.title)
 
 
 def _held_out(c: choices.Choices) -> list[int] | None:
     """Which domain the model must not see. Under "Each in turn" there is no default."""
     titles = {f"not {name}": f"All but {shortened(name, 30)}" for name in c.targets} | {ALL: "All the domains"}
     usual = next(iter(titles)) if len(c.targets) == 1 else None
-    options = {"format_func": titles.get, "placeholder": "Choose the domains"}
-    chosen = url.choice(st.selectbox, "Trained on", "model_on", list(titles), usual, **options)
+    chosen = url.choice(st.selectbox, "Trained on", "model_on", titles, usual, placeholder="Choose the domains")
     if chosen == ALL:
         st.caption("No domain is left to test this model. The figures on this page are your best guide to it.")
         return []

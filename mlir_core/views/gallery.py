@@ -2,28 +2,31 @@
 
 from __future__ import annotations
 
-import itertools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict
-from typing import Any
+from functools import partial
 
 from mlir_core import methods, store
 from mlir_core.data import builtin
 from mlir_core.errors import InputError
-from mlir_core.experiments import analyses, grid, planning
-from mlir_core.experiments.analyses import FRAMES, GEOMETRY, PROBE, UNWEIGHTED_PROBE
-from mlir_core.experiments.gallery import SEEDS, Pack
+from mlir_core.experiments import analyses, planning
+from mlir_core.experiments.analyses import GEOMETRY, PROBE, UNWEIGHTED_PROBE
+from mlir_core.experiments.gallery import Pack
 from mlir_core.lazy import pd
 from mlir_core.readers import backbones
 from mlir_core.readers.loading import Origin
 from mlir_core.teaching import scenes
 from mlir_core.teaching.lessons import LESSONS
 from mlir_core.teaching.scenes import WATCHED_STEP, Scene
+from mlir_core.views import maps
+from mlir_core.views.base import View
+from mlir_core.views.film import Film
+from mlir_core.views.lesson import Evidence, LessonFilm
+from mlir_core.views.step import Step
 
 CPU_FINETUNE = {"steps": 240, "batch": 14, "image_size": 112, "lr": 3e-4, "checkpoints": 2}
 REFERENCES = ["majority", "logistic", "boosting"]
-MAPS = [("shift", "alpha"), ("shift", "sources"), ("shift", "rows"), ("m", "order")]
 BASELINES = ["irm", "vrex", "groupdro", "mixup", "mldg", "coral", "mmd", "dann", "cdann"]
 MNIST_METHODS = {"colored-mnist": [*methods.DEFAULT, *BASELINES], "rotated-mnist": ["erm", *BASELINES]}
 
@@ -37,13 +40,14 @@ def _built_in(pack: Pack) -> None:
         pack.benchmark(data, methods.DEFAULT)
 
 
+def _add(pack: Pack, views: Iterable[View]) -> None:
+    for view in views:
+        for part in view.parts:
+            pack.add(pack.open(part.origin), part.specs, *view.analyses)
+
+
 def _maps(pack: Pack) -> None:
-    for name in builtin.PLANES:
-        data = pack.open(Origin(name))
-        for axes in MAPS:
-            varied: dict[str, Any] = {axis: grid.USUAL_VALUES[axis] for axis in axes}
-            for part in grid.plan(data.card, target="D", seeds=SEEDS, **varied):
-                pack.add(pack.open(part.origin) if part.origin else data, part.specs, PROBE)
+    _add(pack, (maps.DifferenceMap(name, axes) for name in builtin.PLANES for axes in maps.AXES))
 
 
 def _mnist(pack: Pack) -> None:
@@ -56,26 +60,13 @@ def _mnist(pack: Pack) -> None:
 def _playground(pack: Pack) -> None:
     lessons = [lesson for lesson in LESSONS.values() if lesson.scene]
     for scene in {*map(Scene, builtin.PLANES), *(Scene(**lesson.scene) for lesson in lessons)}:
-        data = pack.open(scene.origin)
-        specs = [spec for _, spec in scene.plan(data.card)]
-        pack.add(data, specs, PROBE, FRAMES)
-        pack.add(data, specs[-1:], analyses.one_step(WATCHED_STEP))
-    for _, origin, plan in (part for lesson in lessons for part in lesson.plans()):
-        pack.add(pack.open(origin), [spec for _, spec in plan], PROBE)
-    for lesson in lessons:
-        pack.add(pack.open(Origin(lesson.data)), [spec for _, spec in lesson.film_plan()], FRAMES)
+        _add(pack, [Film(scene), Step(scene, WATCHED_STEP)])
+    _add(pack, [*map(Evidence, lessons), *map(LessonFilm, lessons)])
 
 
 def _films(pack: Pack) -> None:
-    for _, alike in itertools.groupby(scenes.precomputed(), lambda scene: scene.origin.key):
-        grid = list(alike)
-        data = pack.open(grid[0].origin)
-        specs = {spec.key: spec for scene in grid for _, spec in scene.plan(data.card)}
-        pack.add(data, specs.values(), PROBE, FRAMES)
-    for scene in map(Scene, builtin.PLANES):
-        data = pack.open(scene.origin)
-        for step in scenes.PRECOMPUTED_STEPS:
-            pack.add(data, [spec for _, spec in scene.plan(data.card, ["bilevel"])], analyses.one_step(step))
+    _add(pack, map(Film, scenes.precomputed()))
+    _add(pack, (Step(Scene(name), step) for name in builtin.PLANES for step in scenes.PRECOMPUTED_STEPS))
 
 
 def _pacs(pack: Pack) -> None:
@@ -106,29 +97,26 @@ def _pacs_finetuned(pack: Pack) -> None:
     pack.entries["listed", data.card.fingerprint] = store.Entry({"specs": list(map(asdict, specs))}).to_bytes()
 
 
-def _scans(name: str) -> Callable[[Pack], None]:
-    def build(pack: Pack) -> None:
-        from mlir_core.brain import study  # it imports pandas, which the command line need not wait for
+def _scans(name: str, pack: Pack) -> None:
+    from mlir_core.brain import study  # it imports pandas, which the command line need not wait for
 
-        data = pack.open(Origin(name))
-        targets, seeds = study.usual(data.card)
-        pack.sweep(data, PROBE, study.EXPLANATIONS, target=targets, method=study.METHODS, seeds=seeds)
-
-    return build
+    data = pack.open(Origin(name))
+    targets, seeds = study.usual(data.card)
+    pack.sweep(data, PROBE, study.EXPLANATIONS, target=targets, method=study.METHODS, seeds=seeds)
 
 
-PARTS = {
+PARTS: dict[str, Callable[[Pack], None]] = {
     "built-in": _built_in,
     "playground": _playground,
     "films": _films,
     "maps": _maps,
     "mnist": _mnist,
-    "brains": _scans("brains"),
+    "brains": partial(_scans, "brains"),
     "pacs": _pacs,
     "pacs-pictures": _pacs_pictures,
     "pacs-benchmark": _pacs_benchmark,
     "pacs-finetuned": _pacs_finetuned,
-    "abide": _scans("abide"),
+    "abide": partial(_scans, "abide"),
 }
 
 

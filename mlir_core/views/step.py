@@ -1,0 +1,49 @@
+"""One stage of one bilevel step."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from mlir_core.experiments.analyses import one_step
+from mlir_core.experiments.grid import Part
+from mlir_core.plots import step as pictures
+from mlir_core.teaching.scenes import Scene
+from mlir_core.teaching.walkthrough import Stage, Walkthrough
+from mlir_core.views.base import View
+
+
+@dataclass
+class Step(View):
+    name = "one-step"
+
+    scene: Scene
+    at: int
+    number: int = 1  # of the stage
+    pair: str = ""  # of sources; by default, that with the widest gap
+
+    def __post_init__(self) -> None:
+        self.analyses = [one_step(self.at)]
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        return [self.scene.part(["bilevel"])]
+
+    @cached_property
+    def walkthrough(self) -> Walkthrough:
+        return Walkthrough(self.scene, self.at, *self.entries(*self.analyses))
+
+    @property
+    def stage(self) -> Stage:
+        return self.walkthrough.stage(self.number, self.pair or self.walkthrough.widest_pair)
+
+    def figure(self) -> Any:
+        pair = self.walkthrough.pairs.index(self.pair or self.walkthrough.widest_pair)
+        return pictures.stage(self.data, self.walkthrough.entry, self.number, pair)
+
+    def caption(self) -> str:
+        return (
+            f"{self.stage.reading} Seed {self.scene.seed}, trained again up to this step and kept apart from the film, "
+            "whose figures do not change."
+        )
