@@ -153,3 +153,12 @@ def test_any_classifier_stands_beside_the_methods():
     _, ours, theirs, margins, *_ = first[["target_accuracy", "target_auc"]].to_numpy()
     assert ours.tolist() == theirs.tolist() and margins == pytest.approx(ours, abs=0.03)
     assert not hasattr(forests[0], "classes_") and len(mlir.sweep(data, method=forests[0], **QUICK).runs) == 1
+
+
+def test_the_docs_convolutional_network_beats_the_dense_one_on_rotated_mnist(small_sets, gallery):
+    page = (store.BUNDLE / "docs" / "own-network.md").read_text(encoding="utf-8")
+    exec(page.partition("```python")[2].partition("results =")[0], names := {})
+    options = {"target": "rot75", "method": "erm", "seeds": 1}
+    dense = mlir.sweep("rotated-mnist", **options).table
+    convolutional = mlir.sweep("rotated-mnist", network=names["make_network"], checkpoints=1, **options).table
+    assert convolutional["target_accuracy"][0] > dense["target_accuracy"][0] + 0.01
