@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import streamlit as st
@@ -10,88 +11,35 @@ import streamlit as st
 from mlir_core import methods
 from mlir_core.dashboard import findings, saving, url, work
 from mlir_core.dashboard.datasets import data_selector, origin_in_url
-from mlir_core.dashboard.lanes import Task
 from mlir_core.data.domains import Card
-from mlir_core.data.names import shortened
-from mlir_core.experiments import analyses, grid, lookup, planning, records, running
-from mlir_core.experiments.analyses import Analysis
+from mlir_core.experiments import lookup, planning, records
 from mlir_core.experiments.exports import markdown_text
-from mlir_core.plots.style import visible
+from mlir_core.experiments.grid import Part
 from mlir_core.readers import loading
 from mlir_core.readers.backbones import BACKBONES
 from mlir_core.readers.loading import Origin
-from mlir_core.results import Measure, Run
+from mlir_core.results import Spec
 from mlir_core.teaching.glossary import GLOSSARY, listed
 from mlir_core.teaching.readings import MEASURES
+from mlir_core.views.choices import Choices
 
 EACH = "*"
 
 
-@dataclass(frozen=True)
-class Choices:
-    origin: Origin
-    card: Card
-    targets: list[str]
-    seeds: int
-    methods: list[str]
-    alpha: float
-    gamma: float
-    hide: bool
-    bounded: bool  # which measure of discrepancy is shown
+def record(c: Choices, specs: Iterable[Spec], **changes: Any) -> None:
+    """Have the page's downloads name the command that makes these runs."""
+    saving.made_by(records.of("sweep", c.origin, c.card, c.options(**changes), specs))
 
-    def options(self, **changes: Any) -> dict[str, Any]:
-        """As `mlir.sweep` takes them."""
-        chosen = {"target": self.targets, "method": self.methods, "seeds": self.seeds}
-        return chosen | {"alpha": self.alpha, "gamma": self.gamma} | changes
 
-    def plan(self, **changes: Any) -> planning.Plan:
-        return planning.sweep(self.card, **self.options(**changes))
-
-    def record(self, plan: planning.Plan, **changes: Any) -> None:
-        """Have the page's downloads name the command that makes these runs."""
-        saving.made_by(records.of("sweep", self.origin, self.card, self.options(**changes), (s for _, s in plan)))
-
-    def tasks(self, plan: planning.Plan, analysis: Analysis | None = analyses.PROBE) -> list[Task]:
-        return work.tasks(self.origin, self.card, [spec for _, spec in plan], analysis)
-
-    def progress(self, parts: list[grid.Part]) -> tuple[list[Run], list[Task]]:
-        """A grid's finished runs, and the work that is left."""
-        runs = []
-        todo = []
-        for part in parts:
-            finished = running.collect(part.card, part.plan).runs
-            runs += finished
-            if len(finished) < len(part.plan):
-                todo += work.tasks(part.origin, part.card, part.specs)
-        return runs, todo
-
-    @property
-    def metrics(self) -> list[str]:
-        """Those that may be shown, with the target's accuracy first."""
-        measure = Measure.of(self.bounded)
-        return visible(["target_accuracy", "source_accuracy", measure.source, measure.target], self.hide)
-
-    @property
-    def unlabelled(self) -> bool:
-        """Whether nothing can be measured on the target."""
-        return self.card.domain(self.targets[-1]) not in self.card.labelled
-
-    def measurable(self) -> Choices:
-        """For a page of figures: a target with no labels has none to show, as if it were hidden."""
-        if not self.unlabelled:
-            return self
-        st.info(
-            f"{markdown_text(self.targets[-1])} has no labels, so only the sources are measured. "
-            "Features draws its rows, and the foot of Compare has its predictions."
-        )
-        return replace(self, hide=True)
-
-    @property
-    def subtitle(self) -> str:
-        held_out = shortened(self.targets[0], 40) if len(self.targets) == 1 else "each domain in turn"
-        return markdown_text(
-            " · ".join(filter(None, [shortened(self.card.name, 40), self.card.backbone, f"held out: {held_out}"]))
-        )
+def measurable(c: Choices) -> Choices:
+    """For a page of figures: a target with no labels has none to show, as if it were hidden."""
+    if not c.unlabelled:
+        return c
+    st.info(
+        f"{markdown_text(c.targets[-1])} has no labels, so only the sources are measured. "
+        "Features draws its rows, and the foot of Compare has its predictions."
+    )
+    return replace(c, hide=True)
 
 
 def method_selector(card: Card, name: str) -> list[str]:
@@ -180,47 +128,35 @@ def sidebar() -> Choices:
     return Choices(origin, card, targets, seeds, chosen, alpha, gamma, hide, bounded)
 
 
-def fine_tuned(c: Choices) -> tuple[Choices, planning.Plan]:
-    """Finished runs that fine-tuned the backbone, for the chosen targets, methods and factors."""
+def fine_tuned(c: Choices) -> list[Part]:
+    """Finished runs that fine-tuned the backbone, for the chosen targets, methods and factors: one part, or none."""
     origin = replace(c.origin, finetune=True)
     if not c.card.backbone or (card := loading.describe(origin)) is None:
-        return c, []
+        return []
     recipes: dict[str, planning.Plan] = {}
     for spec in sorted(lookup.listed(card), key=lambda spec: (spec.seed, methods.available().index(spec.method))):
-        s = spec.settings
         held_out = [k for k in range(len(card.domain_names)) if k not in spec.sources]
-        wanted = spec.method in [*c.methods, "sagnet"] and (s.get("alpha", c.alpha), s.get("gamma", c.gamma)) == (
-            c.alpha,
-            c.gamma,
-        )
-        if wanted and len(held_out) == 1 and card.domain_names[held_out[0]] in c.targets:
-            name = (
-                f"{s['steps']} steps, {s['image_size']} px, batch {s['batch']}, rate {s['lr']:g}"
-                + ", averaged" * s["average"]
-            )
+        same_factors = spec.settings.get("alpha", c.alpha) == c.alpha and spec.settings.get("gamma", c.gamma) == c.gamma
+        same_target = len(held_out) == 1 and card.domain_names[held_out[0]] in c.targets
+        if spec.method in [*c.methods, "sagnet"] and same_factors and same_target:
+            name = "{steps} steps, {image_size} px, batch {batch}, rate {lr:g}".format(**spec.settings)
+            name += ", averaged" if spec.settings["average"] else ""
             recipes.setdefault(name, []).append((held_out[0], spec))
     complete = [name for name, plan in recipes.items() if len({target for target, _ in plan}) == len(c.targets)]
     if not complete:
-        return c, []
+        return []
     with st.sidebar:
         name = url.choice(st.selectbox, "Fine-tuned runs to show", "tuned", [*complete, "none"], complete[0])
-    return replace(c, origin=origin, card=card), recipes.get(name, [])
+    return [Part(origin, card, recipes[name])] if name in recipes else []
 
 
-def finished(c: Choices, plan: planning.Plan, probe: Analysis | None = analyses.PROBE) -> list[Run]:
-    variant = "fine-tuned" if c.origin.finetune else ""
-    return [replace(run, variant=variant) for run in running.collect(c.card, plan, probe).runs]
+def first_seed(c: Choices) -> tuple[Choices, list[Part]]:
+    """For a page that shows one run of each method: the choices with a single target, and its fine-tuned runs."""
+    c = replace(c, targets=c.targets[-1:], seeds=1)
+    record(c, c.part().specs)
+    return c, [part._replace(plan=[run for run in part.plan if run[1].seed == 0]) for part in fine_tuned(c)]
 
 
-def first_seed(c: Choices) -> list[tuple[Choices, planning.Plan]]:
-    """One run of each method, frozen and then fine-tuned, for a single target."""
-    c = replace(c, targets=c.targets[-1:])
-    tuned, plan = fine_tuned(c)
-    frozen = c.plan(seeds=1)
-    c.record(frozen, seeds=1)
-    return [(c, frozen), (tuned, [(target, spec) for target, spec in plan if spec.seed == 0])]
-
-
-def caveats(plan: planning.Plan) -> None:
-    for caveat in planning.caveats(spec for _, spec in plan):
+def caveats(specs: Iterable[Spec]) -> None:
+    for caveat in planning.caveats(specs):
         st.info(caveat)

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import streamlit as st
 
 from mlir_core import store
 from mlir_core.dashboard import browser, saving
-from mlir_core.experiments import lookup, running
-from mlir_core.experiments.analyses import Analysis
+from mlir_core.experiments import running
 from mlir_core.lazy import pd
 from mlir_core.plots import narrow, player
-from mlir_core.results import Run, Spec
+from mlir_core.results import Run
 from mlir_core.views.base import View
 
 LABELS = {"csv": "CSV", "md": "Markdown", "tex": "LaTeX"}
@@ -29,10 +28,6 @@ def remembered(build: Callable[[], Any], *depends_on: Any) -> Any:
         return built
     with building:  # a class opens a page together: one viewer builds, and the others then find it
         return shared.get(depends_on, build)
-
-
-def identities(runs: Iterable[Run]) -> list[Any]:
-    return [(run.spec.key, run.target, run.precomputed, run.dataset, run.domains) for run in runs]
 
 
 def figure(
@@ -67,11 +62,13 @@ def figure(
         saving.figure(name, build)
 
 
-def view(shown: View) -> None:
-    """A view's figure of its finished runs, with its caption."""
-    badge = " :gray-badge[precomputed]" if any(run.precomputed for run in shown.runs) else ""
-    figure(shown.name, shown.figure, [repr(shown), identities(shown.runs)], shown.caption() + badge)
-    repeats([run.spec for run in shown.runs], *shown.analyses)
+def view(shown: View, on_click: Callable[[Any], None] | None = None, badge: bool = False) -> None:
+    """A view's figure of its finished runs, with its caption. `badge` is for a page whose heading has none."""
+    caption = shown.caption()
+    if badge and any(run.precomputed for run in shown.runs):
+        caption += " :gray-badge[precomputed]"
+    figure(shown.name, shown.figure, shown.key, caption, on_click)
+    repeats(shown.repeat_note())
 
 
 def row() -> Any:
@@ -106,9 +103,8 @@ def downloads(name: str, frame: pd.DataFrame, formats: Sequence[str] = ("csv",),
         saving.table(label or LABELS[suffix], frame.copy, f"{name}.{suffix}")
 
 
-def repeats(specs: Iterable[Spec], *analyses: Analysis) -> None:
-    """Say so, if any of these analyses was made of a run's repeat."""
-    if note := lookup.repeat_note(specs, *analyses):
+def repeats(note: str) -> None:
+    if note:
         st.caption(f":gray-badge[repeat] {note}")
 
 

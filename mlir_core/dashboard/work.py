@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import itertools
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import NoReturn
 
@@ -104,11 +103,17 @@ def plan_tasks(origin: Origin, card: Card, wanted: Iterable[tuple[Spec, Analysis
     ]
 
 
-def view_tasks(view: View) -> list[Task]:
-    todo = []
-    for part in view.parts:
-        todo += plan_tasks(part.origin, part.card, itertools.product(part.specs, view.analyses))
-    return todo
+def complete(
+    view: View, label: str = "Training", ask: bool | None = None, order: Callable[[list[Task]], list[Task]] = list
+) -> bool:
+    """Request what a view lacks, and return whether it is finished. Fine-tuned runs are slow, and not waited for."""
+    wanted = [list(view.wanted(part)) for part in view.parts]
+    todo = [task for part, pairs in zip(view.parts, wanted) for task in plan_tasks(part.origin, part.card, pairs)]
+    if any(wanted) and not todo:
+        view.refresh()  # the last runs have finished since it looked
+    finished = need(order([task for task in todo if not task.origin.finetune]), label, ask)
+    need([task for task in todo if task.origin.finetune], "Measuring the fine-tuned runs")
+    return finished
 
 
 def expect(origin: Origin, specs: Iterable[Spec]) -> None:

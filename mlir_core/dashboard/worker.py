@@ -22,8 +22,6 @@ from mlir_core.readers import downloads, loading
 from mlir_core.results import Spec
 from mlir_core.training import splits
 
-opened = store.Memory(2)  # the data sets last used
-
 
 class Stopped(BaseException):
     """No one wants the batch any more. Like KeyboardInterrupt, it passes through the handlers of errors."""
@@ -36,7 +34,9 @@ def perform(tasks: list[dict[str, Any]]) -> None:
     if action in ("download", "load", "extract"):
         _fetch(action, loading.Origin.from_dict(tasks[0]["origin"]))
         return
-    jobs = [(_open(task), Spec(**task["spec"])) for task in tasks]
+    origins = [loading.Origin.from_dict(task["origin"]) for task in tasks]
+    opened = {key: loading.open_cached(origin) for key, origin in {origin.key: origin for origin in origins}.items()}
+    jobs = [(opened[origin.key], Spec(**task["spec"])) for origin, task in zip(origins, tasks)]
     jobs = [(data, spec) for data, spec in jobs if data.card.fingerprint == spec.data]  # or the page will ask afresh
     for method, version in {(spec.method, spec.version) for _, spec in jobs}:
         if version != planning.version_of(method):
@@ -52,20 +52,13 @@ def _fetch(action: str, origin: loading.Origin) -> None:
         downloads.download(origin.data)
         return
     try:
-        data = loading.open_origin(origin)
+        data = loading.open_cached(origin)
     except QuestionError:
         if loading.describe(origin):  # the page will ask the questions on its card
             return
         raise
-    opened.get([origin.key, data.card.fingerprint], lambda: data)
     if not (loading.at_hand(origin) and loading.describe(origin)):
         loading.remember(origin, data)  # it failed quietly before; this time the cause is reported
-
-
-def _open(task: dict[str, Any]) -> Domains:
-    origin = loading.Origin.from_dict(task["origin"])
-    data = opened.get([origin.key, task["spec"]["data"]]) or loading.open_origin(origin)
-    return opened.get([origin.key, data.card.fingerprint], lambda: data)
 
 
 def _prepare(data: Domains, spec: Spec) -> None:

@@ -40,6 +40,7 @@ BUILT_IN = [*builtin.PLANES, "digits", *catalog.SMALL, *GENERATED]
 MAKERS = {"digits": builtin.digits, "rotated-mnist": mnist.rotated, "colored-mnist": mnist.colored}
 SHAPE = [*builtin.AXES, "seed"]
 _warned_of: set[str] = set()
+_opened = store.Memory(2)  # the data sets last used
 
 
 @dataclass(frozen=True)
@@ -207,6 +208,13 @@ def open_origin(origin: Origin, device: str | None = None) -> Domains:
             remember(origin, data)
     findings.ask(data.card.name, data.card.findings)
     return replace(data, origin=origin)
+
+
+def open_cached(origin: Origin) -> Domains:
+    """`open_origin`, for a process that serves many requests. Files that have changed are read again."""
+    card = describe(origin) if at_hand(origin) else None
+    data = (card and _opened.get([origin.key, card.fingerprint])) or open_origin(origin)
+    return _opened.get([origin.key, data.card.fingerprint], lambda: data)
 
 
 def remember(origin: Origin, data: Domains) -> None:

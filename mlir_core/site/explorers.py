@@ -1,20 +1,20 @@
-"""The pages with controls. Each view is drawn by `plots`, from the gallery, with the words of `teaching`."""
+"""The pages with controls. Each combination of their values is drawn in advance, from the gallery."""
 
 from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any
 
-from mlir_core import methods, plots
-from mlir_core.analysis import statistics
+from mlir_core import methods
 from mlir_core.data import builtin
-from mlir_core.data.domains import Domains
-from mlir_core.experiments import analyses, lookup, planning, running
-from mlir_core.experiments.gallery import SEEDS
-from mlir_core.plots import cells, features, style
-from mlir_core.readers import catalog, loading
-from mlir_core.results import Results
+from mlir_core.experiments import planning
+from mlir_core.plots import cells, style
+from mlir_core.plots.features import Look
+from mlir_core.readers import catalog
+from mlir_core.readers.loading import Origin
+from mlir_core.readers.pacs import card as pacs_card
 from mlir_core.site.pages import MEASURE, Control, Part, Site
 from mlir_core.site.text import formulas, markdown
 from mlir_core.teaching import readings, scenes, walkthrough
@@ -23,24 +23,27 @@ from mlir_core.teaching.lessons import BY_ADDRESS
 from mlir_core.teaching.scenes import Scene
 from mlir_core.views import maps
 from mlir_core.views.base import View
+from mlir_core.views.choices import Choices
+from mlir_core.views.curves import Curves
+from mlir_core.views.features import Features
 from mlir_core.views.film import Film
 from mlir_core.views.lesson import Evidence, LessonFilm
 from mlir_core.views.step import Step
+from mlir_core.views.sweep import Difference, Heatmaps, Sweep
 
-BACKBONE = "resnet50"
-COUNT = f"{SEEDS} seeds"
+PACS = Origin("pacs", "resnet50")
 SETS = Control("set", "Kind of shift", {name: name for name in builtin.PLANES}, Scene.set)
 MAPS = {"-".join(axes): axes for axes in maps.AXES}
 PAIRS = {"-".join(pair): pair for pair in [("invariance", "erm"), ("bilevel", "erm"), ("bilevel", "invariance")]}
 
 
-def _reading(text: str) -> str:
+def _caption(text: str) -> str:
     return f"<div class='reading'>{markdown(text)}</div>"
 
 
 def _shown(view: View) -> list[Part]:
     view.compute()  # the gallery has its runs, unless it is turned off
-    return [view.figure(), _reading(view.caption())]
+    return [view.figure(), _caption(f"{view.caption()} {view.repeat_note()}")]
 
 
 def playground(name: str, shift: str, alpha: str, gamma: str, reveal: str, bounded: bool) -> list[Part]:
@@ -64,45 +67,31 @@ def answer(address: str, guess: int, bounded: bool) -> list[Part]:
 
 
 @functools.cache
-def _pacs() -> Domains:
-    return loading.load("pacs", backbone=BACKBONE)
-
-
-@functools.cache
-def _pacs_sweep(target: str) -> Results:
-    return running.sweep(_pacs(), target=target, alpha=planning.FACTORS, gamma=planning.FACTORS, seeds=SEEDS)
+def _pacs_sweep(target: str, bounded: bool) -> Sweep:
+    choices = Choices(PACS, pacs_card(PACS.backbone), [target], bounded=bounded)
+    return Sweep(choices, {"alpha": planning.FACTORS, "gamma": planning.FACTORS})
 
 
 def pacs(target: str, alpha: str, gamma: str, bounded: bool) -> list[Part]:
-    data = _pacs()
-    swept = _pacs_sweep(target)
-    heatmaps = plots.heatmaps(swept, selected=(float(alpha), float(gamma)), bounded=bounded)
-    heatmaps.update_traces(meta={"sets": ["alpha", "gamma"]}, selector=lambda trace: trace.customdata is not None)
-    cell = swept.matching({"alpha": float(alpha), "gamma": float(gamma)})
-    verdict = statistics.verdict(statistics.paired(cell.table, ["target_accuracy"]), "target_accuracy")
-
-    first = [run for run in cell.runs if run.spec.seed == 0]
-    specs = [run.spec for run in first]
-    tsne = analyses.projection("tsne", 30)
-    views = running.analyse(data, first[:1], analyses.projection("tsne", 30, True)) + running.analyse(data, first, tsne)
-    titles = [f"<b>{name}</b>" for name in [readings.INPUTS, *map(style.title, first)]]
-    look = features.Look("target", ink=style.INK)
+    sweep = _pacs_sweep(target, bounded)
+    choices = replace(sweep.choices, alpha=float(alpha), gamma=float(gamma))
+    heatmaps: Any = _shown(Heatmaps(sweep, (choices.alpha, choices.gamma)))
+    heatmaps[0].update_traces(meta={"sets": ["alpha", "gamma"]}, selector=lambda trace: trace.customdata is not None)
+    curves = _shown(view := Curves(choices))
     return [
-        heatmaps,
-        _reading(f"Bilevel. {readings.heatmaps(COUNT, bounded)}"),
-        markdown(f"## Training, at α = {alpha} and γ = {gamma}\n**Target accuracy:** {verdict}"),
-        plots.curves(cell, bounded=bounded),
-        _reading(readings.curves(COUNT, bounded)),
+        *heatmaps,
+        markdown("\n\n".join([f"## Training, at α = {alpha} and γ = {gamma}", *view.conclusions()])),
+        *curves,
         markdown("## The target against the sources"),
-        plots.pictures(data.card, dict(zip(titles, views)), first[0].target, columns=2, look=look),
-        _reading(
-            f"t-SNE of held-out rows, from one seed. {readings.pictures('target')} {lookup.repeat_note(specs, tsne)}"
-        ),
+        *_shown(Features(choices, look=Look("target", ink=style.INK), preview=False)),
     ]
 
 
 def difference(name: str, axes: str, pair: str) -> list[Part]:
-    return [markdown(builtin.ABOUT[name]), *_shown(maps.DifferenceMap(name, MAPS[axes], PAIRS[pair]))]
+    view = Difference(maps.sweep(name, MAPS[axes]), pair=PAIRS[pair])
+    shown = _shown(view)
+    notes = ["Where α and γ are not an axis, they are 1.", *planning.caveats(run.spec for run in view.runs)]
+    return [markdown(builtin.ABOUT[name]), *shown, _caption(" ".join(notes))]
 
 
 def _numbers(name: str, term: str, values: Iterable[float], default: float) -> Control:
@@ -151,7 +140,7 @@ def _write_lessons(site: Site) -> None:
 
 
 def _write_pacs(site: Site) -> None:
-    names = _pacs().card.domain_names
+    names = pacs_card(PACS.backbone).domain_names
     controls = [
         Control("target", "Held-out domain", {name: name for name in names}, names[-1], GLOSSARY["target"]),
         _numbers("alpha", "α", planning.FACTORS, 1),
@@ -160,8 +149,8 @@ def _write_pacs(site: Site) -> None:
     ]
     text = (
         "Pictures of seven things, in four styles. The methods train on three styles, and are scored on the fourth. "
-        "They see each picture as its frozen ResNet-50 features. Click a cell, and its curves and t-SNE show below. "
-        + catalog.credit("pacs")
+        "They see each picture as its frozen ResNet-50 features. "
+        "The maps are of bilevel. Click a cell, and its curves and t-SNE show below. " + catalog.credit("pacs")
     )
     _explorer(site, "pacs", "Real images: PACS", text, controls, pacs)
 

@@ -16,7 +16,6 @@ OPENING = (
     "that with one source held out, as strongly as γ says. Which still works on the target?"
 )
 MEASURES = {"bounded": "Bounded classifiers", "any": "Any linear classifier"}
-INPUTS = "The network's input"
 
 
 def measure(bounded: bool) -> str:
@@ -26,11 +25,6 @@ def measure(bounded: bool) -> str:
             "Bounded discrepancy asks how much worse a classifier with small weights can do on one domain than another."
         )
     return "Any-linear discrepancy asks whether some linear classifier can be right on one domain and wrong on another."
-
-
-def pictures(colouring: str) -> str:
-    meaning = "a class that is easily confused" if colouring == "class" else "invariance"
-    return f"Colours that mix within a cluster mean {meaning}; cluster sizes and the gaps between clusters mean little."
 
 
 def film(seed: int, reveal: bool, asked: str = "", bounded: bool = True) -> str:
@@ -56,24 +50,3 @@ def paired(table: pd.DataFrame) -> str:
         return ""
     differences = statistics.paired(table, ["target_accuracy"])
     return f"**Target accuracy, paired by seed:** {statistics.verdict(differences, 'target_accuracy')}"
-
-
-def curves(seeds: str, bounded: bool) -> str:
-    return (
-        f"A line is the mean of {seeds}, and its band the 95% interval. {measure(bounded)} The noise floor is one "
-        "domain measured against itself."
-    )
-
-
-def heatmaps(seeds: str, bounded: bool) -> str:
-    return (
-        f"Each cell is the mean of {seeds}. Darker is better, though neighbouring cells often differ by less than "
-        f"seed noise. Click one to select it. {measure(bounded)}"
-    )
-
-
-def difference(seeds: str) -> str:
-    return (
-        f"The difference ± its 95% margin, paired over {seeds}. If the interval holds 0, the cell is a tie. One cell "
-        "in twenty looks like a lead by luck alone."
-    )

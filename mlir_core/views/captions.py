@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from mlir_core import methods
 from mlir_core.data.names import listing
 from mlir_core.lazy import pd
 from mlir_core.plots import style
@@ -58,3 +59,20 @@ def _by_name(amounts: Mapping[str, str]) -> str:
     if len(names) == 1:
         return next(iter(names))
     return "; ".join(f"{amount} ({listing(own, 3)})" for amount, own in names.items())
+
+
+def differences(paired: pd.DataFrame) -> pd.DataFrame:
+    """A table from `statistics.paired`, with headings for a reader, and with accuracy in points."""
+    is_accuracy = paired["metric"].str.contains("accuracy")
+    scale = is_accuracy.map({True: 100, False: 1})
+    return pd.DataFrame(
+        {
+            "Measure": paired["metric"].map(style.TITLES) + is_accuracy.map({True: " (points)", False: ""}),
+            "Comparison": paired["method"].map(methods.title) + " − " + paired["against"].map(methods.title),
+            "Difference": scale * paired["difference"],
+            "95% low": scale * paired["low"],
+            "95% high": scale * paired["high"],
+            "Seeds": paired["seeds"],
+            "Finding": paired["finding"],
+        }
+    )

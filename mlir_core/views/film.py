@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from mlir_core import methods, plots
-from mlir_core.experiments.analyses import FRAMES, PROBE
+from mlir_core.experiments.analyses import FRAMES
 from mlir_core.experiments.grid import Part
 from mlir_core.teaching import readings
 from mlir_core.teaching.scenes import Scene
@@ -18,7 +18,7 @@ from mlir_core.views.base import View
 @dataclass
 class Film(View):
     name = "playground"
-    analyses = (PROBE, FRAMES)
+    other_analyses = (FRAMES,)
 
     scene: Scene
     names: Sequence[str] = tuple(methods.DEFAULT)

@@ -47,7 +47,7 @@ def _add(pack: Pack, views: Iterable[View]) -> None:
 
 
 def _maps(pack: Pack) -> None:
-    _add(pack, (maps.DifferenceMap(name, axes) for name in builtin.PLANES for axes in maps.AXES))
+    _add(pack, (maps.sweep(name, axes) for name in builtin.PLANES for axes in maps.AXES))
 
 
 def _mnist(pack: Pack) -> None:

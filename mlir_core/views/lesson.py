@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from mlir_core import plots
-from mlir_core.experiments.analyses import FRAMES, PROBE
+from mlir_core.experiments.analyses import FRAMES
 from mlir_core.experiments.grid import Part
 from mlir_core.lazy import pd
 from mlir_core.results import Measure
@@ -47,7 +47,7 @@ class LessonFilm(View):
     """Its runs are chosen from the evidence, so that must be finished first."""
 
     name = "playground"
-    analyses = (PROBE, FRAMES)
+    other_analyses = (FRAMES,)
 
     lesson: Lesson
     bounded: bool = True

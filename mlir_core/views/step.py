@@ -17,6 +17,7 @@ from mlir_core.views.base import View
 @dataclass
 class Step(View):
     name = "one-step"
+    probe = None
 
     scene: Scene
     at: int
@@ -24,7 +25,7 @@ class Step(View):
     pair: str = ""  # of sources; by default, that with the widest gap
 
     def __post_init__(self) -> None:
-        self.analyses = [one_step(self.at)]
+        self.other_analyses = [one_step(self.at)]
 
     @cached_property
     def parts(self) -> list[Part]:

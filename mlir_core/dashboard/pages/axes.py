@@ -9,11 +9,12 @@ import streamlit as st
 
 from mlir_core import methods
 from mlir_core.analysis.statistics import SYMBOLS, symbol
-from mlir_core.dashboard import choices, url
+from mlir_core.dashboard import url
 from mlir_core.data import builtin
 from mlir_core.errors import InputError
 from mlir_core.experiments import grid
 from mlir_core.methods.settings import checked
+from mlir_core.views.choices import Choices
 
 MOST_VALUES = 15
 NOT_AXES = {"checkpoints"}
@@ -31,7 +32,7 @@ class Axis:
         return self.name if self.name in SYMBOLS else f"at_{self.name}"
 
 
-def chosen(c: choices.Choices) -> tuple[Axis, Axis]:
+def chosen(c: Choices) -> tuple[Axis, Axis]:
     defaults = _defaults(c)
     names = sorted(defaults, key=lambda name: [*grid.USUAL_VALUES, name].index(name))
     left, right = st.columns(2, gap="xsmall")
@@ -44,7 +45,7 @@ def chosen(c: choices.Choices) -> tuple[Axis, Axis]:
     return _axis(across, defaults[across], c.methods), _axis(up, defaults[up], c.methods)
 
 
-def _defaults(c: choices.Choices) -> dict[str, Any]:
+def _defaults(c: Choices) -> dict[str, Any]:
     """Each setting that can be varied, with the value that the other pages use."""
     found = {name: c.card.shape[name] for name in builtin.AXES if c.card.shape}
     for method in c.methods:

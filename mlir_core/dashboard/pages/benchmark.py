@@ -25,6 +25,7 @@ from mlir_core.plots.style import TITLES
 from mlir_core.readers import catalog, loading
 from mlir_core.readers.loading import Origin
 from mlir_core.views import captions
+from mlir_core.views.choices import Choices
 
 VIEWS = {"domains": "By held-out domain", "sets": "Data sets side by side"}
 
@@ -63,7 +64,7 @@ def _trials(result: Benchmark, options: dict[str, Any]) -> str:
     return captions.counted(named, "title", "trial", options["trials"])
 
 
-def _by_domain(c: choices.Choices, options: dict[str, Any]) -> None:
+def _by_domain(c: Choices, options: dict[str, Any]) -> None:
     result, todo = _look_up(c.origin, c.card, options)
     with st.container():
         if options["rule"] == "leave-one-out" and len(c.card.labelled) == 4:
@@ -102,7 +103,7 @@ def _by_domain(c: choices.Choices, options: dict[str, Any]) -> None:
             f"**Peeking:** averaged over this table, the oracle rule scores {gain:+.1f} points against the "
             f"{honest.selection} rule."
         )
-    show.repeats(result.chosen, analyses.PROBE)
+    show.repeats(lookup.repeat_note(result.chosen, analyses.PROBE))
     show.downloads("trials", show.without_target(result.table, c.hide), label="Every trial")
 
 
@@ -112,7 +113,7 @@ def _averages(found: dict[str, Benchmark], metric: str) -> pd.DataFrame:
     return pd.concat(parts)
 
 
-def _side_by_side(c: choices.Choices, options: dict[str, Any]) -> None:
+def _side_by_side(c: Choices, options: dict[str, Any]) -> None:
     found: dict[str, Benchmark] = {}
     for origin in [
         c.origin,
@@ -141,7 +142,7 @@ def _side_by_side(c: choices.Choices, options: dict[str, Any]) -> None:
             FORMATS,
             numbers=partial(_averages, found, metric),
         )
-    show.repeats([spec for result in found.values() for spec in result.chosen], analyses.PROBE)
+    show.repeats(lookup.repeat_note([spec for result in found.values() for spec in result.chosen], analyses.PROBE))
 
 
 def page() -> None:

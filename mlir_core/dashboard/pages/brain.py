@@ -123,7 +123,7 @@ def page() -> None:
         "This is for teaching, not for diagnosis. An edge shown here is not evidence about any person or condition."
     )
     choices.data_remarks(origin, card, hide)
-    choices.caveats(plan)
+    choices.caveats(spec for _, spec in plan)
     with st.container():
         work.need(work.tasks(origin, card, [spec for _, spec in plan], study.EXPLANATIONS))
     finished = _finished(plan)
@@ -131,5 +131,5 @@ def page() -> None:
         st.caption(f"Below are the {len(finished):,} finished runs of the {len(plan):,} asked for.")
     if not hide:
         _results(card, finished)
-    show.repeats([spec for _, spec in finished], study.EXPLANATIONS)
+    show.repeats(lookup.repeat_note([spec for _, spec in finished], study.EXPLANATIONS))
     edges.section(origin, card, [(target, spec) for target, spec in finished if spec.seed == 0], hide)

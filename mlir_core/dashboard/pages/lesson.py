@@ -28,9 +28,9 @@ def _answer(lesson: Lesson, guess: int, hide: bool, bounded: bool) -> None:
     (st.success if guess == lesson.answer else st.warning)(lesson.verdict(guess))
     evidence = Evidence(lesson, bounded)
     with st.container():
-        if not work.need(work.view_tasks(evidence), "Training the evidence"):
+        if not work.complete(evidence, "Training the evidence"):
             return
-    show.view(evidence)
+    show.view(evidence, badge=True)
     if verdict := readings.paired(evidence.table):
         st.write(verdict)
     if lesson.scene:
@@ -39,7 +39,7 @@ def _answer(lesson: Lesson, guess: int, hide: bool, bounded: bool) -> None:
 
 def _film(film: LessonFilm) -> None:
     with st.container():
-        if not work.need(work.view_tasks(film), ask=False):
+        if not work.complete(film, ask=False):
             return
     film.reveal = url.toggle("Reveal the target", "reveal", film.lesson.is_about_target)
-    show.view(film)
+    show.view(film, badge=True)

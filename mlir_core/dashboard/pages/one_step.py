@@ -22,8 +22,8 @@ def walk(scene: Scene) -> None:
         bar.selectbox, "Training step", "at", WATCHED_STEPS, WATCHED_STEP, format_func="at step {}".format, **SMALL
     )
     step = Step(scene, at, number)
-    choices.caveats(step.parts[0].plan)
-    if not (work.need(work.view_tasks(step), ask=False) and step.runs):
+    choices.caveats(step.parts[0].specs)
+    if not (work.complete(step, ask=False) and step.runs):
         return
     if step.walkthrough.diverged:
         st.warning(DIVERGED)
@@ -35,5 +35,5 @@ def walk(scene: Scene) -> None:
     with st.container(horizontal=True, horizontal_alignment="center", vertical_alignment="center", gap="medium"):
         for formula in step.stage.formulas:
             st.latex(formula, width="content")
-    show.view(step)
+    show.view(step, badge=True)
     st.caption(NOTATION)

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import fields, replace
+import itertools
+from dataclasses import fields
 from typing import Any
 
 import streamlit as st
 
 from mlir_core import plots
 from mlir_core.dashboard import browser, choices, show, url, work
+from mlir_core.dashboard.lanes import Task
 from mlir_core.dashboard.pages import lesson, one_step
 from mlir_core.data import builtin
 from mlir_core.experiments import planning
@@ -42,25 +44,27 @@ def _controls(start: Scene) -> Scene:
     return Scene(kind, shift, sources, alpha, gamma, balanced, bounded, seed)
 
 
+def _from_both_ends(todo: list[Task]) -> list[Task]:
+    """One worker takes the first method, which is the quickest, and the other starts from the last."""
+    by_run = [list(tasks) for _, tasks in itertools.groupby(todo, lambda task: task.spec)]
+    return [task for tasks in by_run[:1] + by_run[:0:-1] for task in tasks]
+
+
 def _film(scene: Scene, reveal: bool, bounded: bool) -> None:
     with st.sidebar:
         names = choices.method_selector(loading.open_origin(scene.origin).card, "players")
     choices.require(names)
     film = Film(scene, names, reveal, bounded)
-    # One worker takes the first method, which is the quickest, and the other starts from the last.
-    first, *others = names
-    order = [first, *reversed(others)]
-    todo = work.view_tasks(replace(film, names=order))
-    choices.caveats(film.parts[0].plan)
+    choices.caveats(film.parts[0].specs)
     with st.container():
-        work.need(todo, ask=False)
-    if not film.runs or (todo and work.classroom()):  # a shared server draws each film once
+        finished = work.complete(film, ask=False, order=_from_both_ends)
+    if not film.runs or (work.classroom() and not finished):  # a shared server draws each film once
         reading = "The data, while the methods train: colour is the domain, and shape the class."
         show.figure("data", lambda: plots.playground.waiting(film.data, names, reveal), repr(film), reading)
         return
     if browser.on_a_phone():
         st.markdown(readings.outcome(film.runs, reveal))
-    show.view(film)
+    show.view(film, badge=True)
 
 
 def _lesson() -> Lesson | None:

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import streamlit as st
 
-from mlir_core.dashboard import choices, show, url, work
+from mlir_core.dashboard import show, url, work
 from mlir_core.data.domains import Domains
 from mlir_core.errors import InputError
 from mlir_core.experiments.exports import markdown_text
 from mlir_core.readers import backbones, images, loading
 from mlir_core.store import Entry
+from mlir_core.views.choices import Choices
 
 
-def _rows(c: choices.Choices) -> Domains | None:
+def _rows(c: Choices) -> Domains | None:
     """The rows behind the pictures, if they are on this computer."""
     if c.origin.needs_download:
         return None
@@ -38,7 +39,7 @@ def _details(data: Domains, row: int) -> str:
     return ", ".join(f"{value:.3g}" for value in data.features[row, :6])
 
 
-def neighbours(c: choices.Choices, view: Entry, panel: str, place: int) -> None:
+def neighbours(c: Choices, view: Entry, panel: str, place: int) -> None:
     with show.row():
         title = f"**The picked row, and the source rows nearest to it** :gray[({panel}, before projecting)]"
         st.markdown(title, width="stretch")

@@ -8,9 +8,10 @@ import pandas as pd
 import streamlit as st
 
 from mlir_core import methods
-from mlir_core.dashboard import choices, show, url
+from mlir_core.dashboard import show, url
 from mlir_core.experiments import scoreboard
 from mlir_core.teaching import published
+from mlir_core.views.choices import Choices
 
 FORMATS = ["csv", "md", "tex"]
 
@@ -19,7 +20,7 @@ def _as_text(table: pd.DataFrame) -> pd.DataFrame:
     return table.map(lambda value: value if isinstance(value, str) else "–" if pd.isna(value) else f"{value:.1f}")
 
 
-def beside_domainbed(c: choices.Choices, options: dict[str, Any]) -> None:
+def beside_domainbed(c: Choices, options: dict[str, Any]) -> None:
     """On the MNIST sets, every baseline whose benchmark is finished, whether or not it is chosen in the sidebar."""
     theirs = published.DOMAINBED.get((c.origin.name or "", options["rule"]))
     if theirs is None or c.hide:

@@ -5,21 +5,19 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-import pandas as pd
 import streamlit as st
 
-from mlir_core import methods, plots
-from mlir_core.analysis.statistics import SYMBOLS, best_cells, cell_name
+from mlir_core import methods
+from mlir_core.analysis.statistics import SYMBOLS, cell_name
 from mlir_core.dashboard import browser, choices, main, show, url, work
 from mlir_core.dashboard.lanes import Task
 from mlir_core.dashboard.pages import axes as controls
 from mlir_core.dashboard.pages import difference
 from mlir_core.dashboard.pages.axes import Axis
-from mlir_core.experiments import analyses, grid
-from mlir_core.plots.cells import Grid
-from mlir_core.results import Results, Run
-from mlir_core.teaching import readings
-from mlir_core.views import captions
+from mlir_core.plots.cells import Cell
+from mlir_core.results import Results
+from mlir_core.views.choices import Choices
+from mlir_core.views.sweep import Cuts, Heatmaps, Sweep
 
 VIEWS = {"methods": "One method", "difference": "A difference"}
 
@@ -29,17 +27,16 @@ def _cell_by_cell(todo: list[Task], method: str, names: list[str]) -> list[Task]
 
     def place(task: Task) -> list[Any]:
         assert task.spec
-        own = task.origin.shape | task.spec.settings
-        return [task.spec.method != method, task.spec.method, *(own.get(name, 0) for name in names)]
+        settings = task.origin.shape | task.spec.settings
+        return [task.spec.method != method, task.spec.method, *(settings.get(name, 0) for name in names)]
 
     return sorted(todo, key=place)
 
 
-def _selection(axes: tuple[Axis, Axis], table: pd.DataFrame | None) -> None:
-    """Which cell is selected, which is best if `table` holds them all, and links to the other pages."""
+def _selection(axes: tuple[Axis, Axis], best: list[Cell]) -> None:
+    """Which cell is selected, which are best, and links to the other pages."""
     names = [axis.name for axis in axes]
     in_grid = all(axis.selected in axis.values for axis in axes)
-    best = [] if table is None else best_cells(table, "source_accuracy", names)
     tied = f", tied with {len(best) - 1} more" if len(best) > 1 else ""
     picked = f" Source validation picks {cell_name(dict(zip(names, best[0])))}{tied}." if best else ""
     selected = f"Selected: {cell_name({axis.name: axis.selected for axis in axes})}."
@@ -51,37 +48,15 @@ def _selection(axes: tuple[Axis, Axis], table: pd.DataFrame | None) -> None:
             )
 
 
-def _heatmaps(c: choices.Choices, results: Results, method: str, axes: tuple[Axis, Axis], done: bool, key: Any) -> None:
-    names = [axis.name for axis in axes]
-    values = axes[0].values, axes[1].values
-    at = axes[0].selected, axes[1].selected
-    choosable = done and not set(names) & set(c.card.shape)  # the data are given, and cannot be chosen
-    table = show.remembered(lambda: Grid.of(results, names, values).table(results)[0], "cells", key)
-    _selection(axes, table[table["method"] == method] if choosable else None)
-    mapped = [run for run in results.runs if run.spec.method == method]
-    reading = readings.heatmaps(captions.seeds(mapped, c.seeds), c.bounded)
-    show.figure(
-        "heatmaps",
-        lambda: plots.heatmaps(results, method, c.hide, at, values, choosable, names, c.bounded),
-        [key, method, at, done],
-        reading,
-        lambda cell: controls.select(axes, cell),
-    )
-    through = _nearest(axes[0]), _nearest(axes[1])
-    reading = (
-        f"Cuts through {cell_name(dict(zip(names, through)))}: the mean of {captions.seeds(results.runs, c.seeds)}, "
-        "± one standard deviation. A method that does not use a setting is a level line."
-    )
-    show.figure("cuts", lambda: plots.cuts(results, through, c.hide, names, c.bounded), [key, through], reading)
+def _heatmaps(sweep: Sweep, method: str, axes: tuple[Axis, Axis]) -> None:
+    selected = axes[0].selected, axes[1].selected
+    heatmaps = Heatmaps(sweep, selected, method)
+    _selection(axes, show.remembered(heatmaps.best_cells, "best", sweep.key, method))
+    show.view(heatmaps, lambda cell: controls.select(axes, cell))
+    show.view(Cuts(sweep, selected))
 
 
-def _nearest(axis: Axis) -> Any:
-    if isinstance(axis.selected, str):
-        return axis.selected if axis.selected in axis.values else axis.values[0]
-    return min(axis.values, key=lambda value: abs(value - axis.selected))
-
-
-def _mapped_method(c: choices.Choices, axes: tuple[Axis, Axis]) -> str:
+def _mapped_method(c: Choices, axes: tuple[Axis, Axis]) -> str:
     """One of the chosen methods that has both settings, or else as many of them as any has."""
     names = {axis.name for axis in axes}
     uses = {name: len(names & methods.defaults(methods.get(name), c.card).keys()) for name in c.methods}
@@ -93,53 +68,31 @@ def _mapped_method(c: choices.Choices, axes: tuple[Axis, Axis]) -> str:
 
 
 def page() -> None:
-    c = choices.sidebar().measurable()
+    c = choices.measurable(choices.sidebar())
     if len(c.methods) == 1 and url.get("show") == "difference":
         c = replace(c, methods=["invariance" if c.methods == ["erm"] else "erm", *c.methods])
     with st.sidebar:
         axes = controls.chosen(c)
         method = _mapped_method(c, axes)
-    varied = {axis.name: axis.values for axis in axes}
-    options = c.options(**varied)
-    if "sources" in varied and len(c.targets) > 1:
-        options["target"] = None
-    parts = show.remembered(
-        lambda: grid.plan(c.card, c.origin, **options), "plan", c.origin.key, c.card.fingerprint, options
-    )
-    plan = [planned for part in parts for planned in part.plan]
-    c.record(plan, **options)
-    runs, todo = c.progress(parts)
-    size = f"{len(runs):,} of {len(plan):,} runs" if todo else f"{len(plan):,} runs"
+    sweep = Sweep(c, {axis.name: axis.values for axis in axes})
+    specs = [spec for part in sweep.parts for spec in part.specs]
+    choices.record(c, specs, **sweep.options)
+    size = f"{len(sweep.runs):,} of {len(specs):,} runs" if len(sweep.runs) < len(specs) else f"{len(specs):,} runs"
+    of_difference = url.get("show") == "difference"
+    title = "Sweep: where does each method lead?" if of_difference else f"Sweep of {methods.title(method).lower()}"
     with st.container(horizontal=not browser.on_a_phone(), vertical_alignment="center"):
-        view = url.get("show") if url.get("show") in VIEWS else "methods"
-        title = (
-            "Sweep: where does each method lead?"
-            if view == "difference"
-            else f"Sweep of {methods.title(method).lower()}"
-        )
         with st.container(width="stretch"):
-            show.heading(title, f"{c.subtitle} · {size}", runs=runs)
+            show.heading(title, f"{c.subtitle} · {size}", runs=sweep.runs)
         url.segments("Show", "show", VIEWS, "methods")
     with st.container():
-        choices.caveats(plan)
-        work.need(_cell_by_cell(todo, method, list(varied)), "Training the grid", ask=True)
-    results = Results(_whole(runs, parts))
-    if not any(run.spec.method == method for run in results.runs):
+        choices.caveats(specs)
+        work.complete(sweep, "Training the grid", True, lambda todo: _cell_by_cell(todo, method, list(sweep.varied)))
+    if not any(run.spec.method == method for run in sweep.results.runs):
         return
-    key = [show.identities(runs), c.metrics, varied, list(varied)]
-    if view == "difference":
-        difference.section(c, results, axes, key)
+    if of_difference:
+        difference.section(sweep, axes)
     else:
-        _heatmaps(c, results, method, axes, not todo, key)
-    show.repeats([run.spec for run in results.runs if run.probed_repeat], analyses.PROBE)
-    table = show.remembered(lambda: Results(runs).table, "table", key[0])
-    show.failures(runs)
+        _heatmaps(sweep, method, axes)
+    table = show.remembered(lambda: Results(sweep.runs).table, "table", sweep.key)
+    show.failures(sweep.runs)
     show.downloads("sweep", show.without_target(table, c.hide), label="Every run")
-
-
-def _whole(runs: list[Run], parts: list[grid.Part]) -> list[Run]:
-    whole = []
-    for part in parts:
-        targets = len({target for target, _ in part.plan})
-        whole += captions.whole_seeds([run for run in runs if run.spec.data == part.card.fingerprint], targets)
-    return whole

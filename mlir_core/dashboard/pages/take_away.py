@@ -5,7 +5,7 @@ from __future__ import annotations
 import streamlit as st
 
 from mlir_core import methods
-from mlir_core.dashboard import choices, saving, url, work
+from mlir_core.dashboard import saving, url, work
 from mlir_core.dashboard.lanes import Task
 from mlir_core.data.names import shortened
 from mlir_core.experiments import analyses, lookup, planning, training_time
@@ -13,6 +13,7 @@ from mlir_core.experiments.predicting import table
 from mlir_core.lazy import pd
 from mlir_core.models import trained
 from mlir_core.readers import loading
+from mlir_core.views.choices import Choices
 
 ALL = "all"
 
@@ -21,7 +22,7 @@ def _method(names: list[str], parameter: str) -> str:
     return url.choice(st.selectbox, "Method", parameter, names, names[-1], format_func=methods.title)
 
 
-def _held_out(c: choices.Choices) -> list[int] | None:
+def _held_out(c: Choices) -> list[int] | None:
     """Which domain the model must not see. Under "Each in turn" there is no default."""
     titles = {f"not {name}": f"All but {shortened(name, 30)}" for name in c.targets} | {ALL: "All the domains"}
     usual = next(iter(titles)) if len(c.targets) == 1 else None
@@ -32,7 +33,7 @@ def _held_out(c: choices.Choices) -> list[int] | None:
     return chosen and [c.card.domain(chosen.removeprefix("not "))]
 
 
-def model(c: choices.Choices) -> None:
+def model(c: Choices) -> None:
     networks = [name for name in c.methods if not methods.is_reference(name)]
     if not (c.card.uses_head and networks):
         return
@@ -54,21 +55,21 @@ def model(c: choices.Choices) -> None:
             work.need([task], "Training the model", ask=True)
 
 
-def predictions(c: choices.Choices) -> None:
+def predictions(c: Choices) -> None:
     if c.hide:
         return
     box = st.popover("Predictions", type="tertiary", icon=":material/table:", key="predict", on_change="rerun")
     if not box.open:
         return
     with box:
-        plan = c.plan(method=_method(c.methods, "predictor"), seeds=1)
+        part = c.part(method=_method(c.methods, "predictor"), seeds=1)
         st.caption("A line for each held-out row: the first seed's answer, its probabilities, and the embedding.")
-        if not work.need(c.tasks(plan, analyses.PREDICTIONS), "Predicting"):
+        if not work.need(work.tasks(c.origin, c.card, part.specs, analyses.PREDICTIONS), "Predicting"):
             return
 
         def answers() -> pd.DataFrame:
             data = loading.preview(c.origin)
-            entries = {target: lookup.find(spec, analyses.PREDICTIONS) for target, spec in plan}
+            entries = {target: lookup.find(spec, analyses.PREDICTIONS) for target, spec in part.plan}
             return pd.concat(table(data, entry, target) for target, entry in entries.items() if entry)
 
         saving.table("Download the predictions", answers, "predictions.csv", recorded=False)

@@ -1,0 +1,106 @@
+"""The methods' curves over training, and what can be said of their last step."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from mlir_core import methods, plots
+from mlir_core.analysis import statistics
+from mlir_core.experiments.analyses import PROBE, UNWEIGHTED_PROBE
+from mlir_core.experiments.grid import Part
+from mlir_core.lazy import pd
+from mlir_core.plots import style
+from mlir_core.plots.style import TITLES
+from mlir_core.results import Measure, Results, Run
+from mlir_core.teaching import readings
+from mlir_core.views import captions
+from mlir_core.views.base import View
+from mlir_core.views.choices import Choices
+
+ALL_PAIRS = 5  # with more methods, the later ones are compared with the first alone
+
+
+@dataclass
+class Curves(View):
+    name = "curves"
+
+    choices: Choices
+    weighted: bool = True
+    fine_tuned: Sequence[Part] = ()
+
+    def __post_init__(self) -> None:
+        self.probe = PROBE if self.weighted else UNWEIGHTED_PROBE
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        return [self.choices.part(), *self.fine_tuned]
+
+    @cached_property
+    def drawn(self) -> list[Run]:
+        return captions.whole_seeds(self.runs, len(self.choices.targets))
+
+    @cached_property
+    def frozen(self) -> Results:
+        """The runs on frozen features. Only these are compared in pairs."""
+        return Results([run for run in self.runs if not run.variant])
+
+    def figure(self) -> Any:
+        return plots.curves(Results(self.drawn), self.choices.hide, bounded=self.choices.bounded)
+
+    def caption(self) -> str:
+        text = (
+            f"A line is the mean of {captions.seeds(self.drawn, self.choices.seeds)}, and its band the 95% interval. "
+            f"{readings.measure(self.choices.bounded)} The noise floor is one domain measured against itself."
+        )
+        if any(map(methods.is_reference, self.choices.methods)):
+            text += " A reference is a level line, with no discrepancy."
+        return text
+
+    @cached_property
+    def differences(self) -> pd.DataFrame:
+        """Paired differences at the last step. A reference has no discrepancy, so only its accuracy is compared."""
+        table = self.frozen.table
+        metrics = self.choices.metrics
+        names = sorted(dict.fromkeys(table["method"]), key=lambda name: name not in methods.DEFAULT)
+        parts = [statistics.paired(table[table["method"].isin(names[:ALL_PAIRS])], metrics)]
+        if later := names[ALL_PAIRS:]:
+            parts.append(statistics.paired(table[table["method"].isin([names[0], *later])], metrics, names[0]))
+        pairs = pd.concat(parts, ignore_index=True)
+        of_reference = pairs["method"].map(methods.is_reference) | pairs["against"].map(methods.is_reference)
+        return pairs[~of_reference | pairs["metric"].str.contains("accuracy")].reset_index(drop=True)
+
+    def conclusions(self) -> list[str]:
+        """In Markdown, for when all the runs on frozen features are finished."""
+        c = self.choices
+        lines = [self._final_accuracies(c.metrics[0])]
+        scope = ", on frozen features" if len(self.runs) > len(self.frozen.runs) else ""
+        for metric in (c.metrics[0], Measure.of(c.bounded).source):
+            if len(c.methods) > 1 and metric in self.differences["metric"].tolist():
+                lines.append(f"**{TITLES[metric]}{scope}:** {statistics.verdict(self.differences, metric)}")
+        if not c.hide and self.frozen.runs[0].imbalance_metrics:
+            lines.append(self._imbalance())
+        return lines
+
+    def _final_accuracies(self, metric: str) -> str:
+        """Of every line in the figure. Where one class is most of the rows, balanced accuracy stands beside each."""
+        table = Results(self.drawn).table.assign(title=list(map(style.title, self.drawn)))
+        means = table.groupby("title", sort=False).mean(numeric_only=True).dropna(subset=metric)
+        balanced = means.get("target_balanced_accuracy", pd.Series()).dropna() if metric == "target_accuracy" else {}
+        scores = [
+            f"{title} **{score:.1%}**" + (f" (balanced: {balanced[title]:.1%})" if title in balanced else "")
+            for title, score in means[metric].items()
+        ]
+        return f"**{TITLES[metric]} at the last step:** {'; '.join(scores)}."
+
+    def _imbalance(self) -> str:
+        card = self.choices.card
+        counts = [card.counts[card.domain(target)] for target in self.choices.targets]
+        best = sum(max(row) / sum(row) for row in counts) / len(counts)
+        of_sources = self.frozen.table["target_majority"].mean()
+        return (
+            f"**The classes are imbalanced.** Always answering the target's commonest class scores **{best:.1%}**, and "
+            f"always answering the sources' commonest class scores **{of_sources:.1%}**."
+        )

@@ -1,0 +1,82 @@
+"""Section 5 of the paper: the distances between domains, the nearest mixture of sources, and the two bounds."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from mlir_core import plots
+from mlir_core.analysis import geometry
+from mlir_core.experiments.analyses import GEOMETRY
+from mlir_core.experiments.grid import Part
+from mlir_core.lazy import pd
+from mlir_core.plots import style
+from mlir_core.results import Run
+from mlir_core.teaching import readings
+from mlir_core.views.base import View
+from mlir_core.views.choices import Choices
+
+
+@dataclass
+class Distances(View):
+    """Of seed 0, for a single target."""
+
+    name = "domains"
+    probe = None
+    other_analyses = (GEOMETRY,)
+
+    choices: Choices
+    fine_tuned: Sequence[Part] = ()
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        return [self.choices.part(seeds=1), *self.fine_tuned]
+
+    @cached_property
+    def measured(self) -> list[tuple[Run, dict[str, Any]]]:
+        """Each run that did not diverge, with the mixture of sources that is nearest to its target."""
+        finished = zip(self.runs, self.entries(GEOMETRY))
+        return [(run.with_geometry(entry), entry.meta[str(run.target)]) for run, entry in finished if not run.diverged]
+
+    def figure(self) -> Any:
+        return plots.domains_over_time([run for run, _ in self.measured], self.choices.hide, self.choices.bounded)
+
+    def caption(self) -> str:
+        return (
+            "A bar is one pair of domains, and the matrix has the same numbers. "
+            f"{readings.measure(self.choices.bounded)} Here every probe is scored on every pair, so the figures obey "
+            "the triangle inequality, and can exceed Compare's."
+        )
+
+    def mixtures(self) -> pd.DataFrame:
+        return pd.DataFrame(
+            {"Method": style.title(run), "Intrinsic discrepancy": mixture["intrinsic"]}
+            | {f"Weight of {run.domains[k]}": weight for k, weight in zip(run.spec.sources, mixture["weights"])}
+            for run, mixture in self.measured
+        )
+
+
+class Bounds(Distances):
+    name = "bounds"
+
+    @cached_property
+    def terms(self) -> pd.DataFrame:
+        classes = len(self.choices.card.class_names)
+        return pd.concat(
+            geometry.bounds(run, mixture["intrinsic"], classes).assign(method=style.title(run))
+            for run, mixture in self.measured
+        )
+
+    def figure(self) -> Any:
+        return plots.bounds(self.terms)
+
+    def caption(self) -> str:
+        return (
+            "Each stack should be at least as long as the bar above it; a stack past the dashed line at 1 is vacuous, "
+            "as an error or a discrepancy can never exceed 1."
+        )
+
+    def repeat_note(self) -> str:
+        return ""  # the distances above it have the note

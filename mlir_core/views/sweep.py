@@ -1,0 +1,157 @@
+"""A sweep of two settings, and three views of it: heatmaps, cuts through them, and a difference of two methods."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from mlir_core import plots, store
+from mlir_core.analysis.statistics import best_cells, cell_name
+from mlir_core.experiments import grid
+from mlir_core.plots.cells import Cell, Grid
+from mlir_core.results import Results, Run
+from mlir_core.teaching import readings
+from mlir_core.views import captions
+from mlir_core.views.base import View
+from mlir_core.views.choices import Choices
+
+_plans = store.Memory(20)  # planning a thousand runs takes longer than drawing them
+
+
+@dataclass
+class Sweep(View):
+    """It has runs and no figure. The views below share one, so that its runs are looked up once."""
+
+    choices: Choices
+    varied: dict[str, Any]  # the options that replace the choices: the two axes' values, and perhaps others
+
+    @property
+    def options(self) -> dict[str, Any]:
+        if "sources" in self.varied and len(self.choices.targets) > 1:  # each number of sources has its own domains
+            return self.choices.options(target=None) | self.varied
+        return self.choices.options(**self.varied)
+
+    @cached_property
+    def parts(self) -> list[grid.Part]:
+        c = self.choices
+        return _plans.get([c.origin.key, c.card.fingerprint, self.options], lambda: grid.plan(c.card, c.origin, **self.options))
+
+    @cached_property
+    def results(self) -> Results:
+        """The runs whose seed is finished for every target."""
+        runs = []
+        for part in self.parts:
+            of_part = [run for run in self.runs if run.spec.data == part.card.fingerprint]
+            runs += captions.whole_seeds(of_part, len({target for target, _ in part.plan}))
+        return Results(runs)
+
+    def seeds(self, *names: str) -> str:
+        """How many seeds of these methods are finished, in words."""
+        return captions.seeds([run for run in self.results.runs if run.spec.method in names], self.choices.seeds)
+
+
+@dataclass
+class SweepView(View):
+    sweep: Sweep
+    selected: Cell | None = None
+
+    def __post_init__(self) -> None:
+        self.choices = self.sweep.choices
+        self.axes = list(self.sweep.varied)
+        across, up = self.sweep.varied.values()
+        self.values = across, up
+
+    @cached_property
+    def runs(self) -> list[Run]:
+        return self.sweep.runs
+
+    def compute(self) -> None:
+        self.sweep.compute()
+
+
+@dataclass
+class Heatmaps(SweepView):
+    name = "heatmaps"
+
+    method: str = "bilevel"
+
+    @property
+    def can_choose(self) -> bool:
+        """Whether a best cell can be named: all are finished, and no axis changes the data."""
+        finished = len(self.runs) == sum(len(part.plan) for part in self.sweep.parts)
+        return finished and self.choices.card.shape.keys().isdisjoint(self.axes)
+
+    def best_cells(self) -> list[Cell]:
+        """Those that source validation chooses."""
+        if not self.can_choose:
+            return []
+        table, _ = Grid.of(self.sweep.results, self.axes, self.values).table(self.sweep.results)
+        return best_cells(table[table["method"] == self.method], "source_accuracy", self.axes)
+
+    def figure(self) -> Any:
+        c = self.choices
+        results = self.sweep.results
+        return plots.heatmaps(
+            results, self.method, c.hide, self.selected, self.values, self.can_choose, self.axes, c.bounded
+        )
+
+    def caption(self) -> str:
+        return (
+            f"Each cell is the mean of {self.sweep.seeds(self.method)}. Darker is better, though neighbouring cells "
+            f"often differ by less than seed noise. Click one to select it. {readings.measure(self.choices.bounded)}"
+        )
+
+
+@dataclass
+class Cuts(SweepView):
+    name = "cuts"
+
+    selected: Cell = (1.0, 1.0)
+
+    @property
+    def through(self) -> Cell:
+        """The cell that is nearest to the selected one."""
+        across, up = map(_nearest, self.values, self.selected)
+        return across, up
+
+    def figure(self) -> Any:
+        return plots.cuts(self.sweep.results, self.through, self.choices.hide, self.axes, self.choices.bounded)
+
+    def caption(self) -> str:
+        return (
+            f"Cuts through {cell_name(dict(zip(self.axes, self.through)))}: the mean of "
+            f"{self.sweep.seeds(*self.choices.methods)}, ± one standard deviation. A method that does not use a "
+            "setting is a level line."
+        )
+
+    def repeat_note(self) -> str:
+        return ""  # the heatmaps above it have the note
+
+
+def _nearest(values: list[Any], selected: Any) -> Any:
+    if isinstance(selected, str):
+        return selected if selected in values else values[0]
+    return min(values, key=lambda value: abs(value - selected))
+
+
+@dataclass
+class Difference(SweepView):
+    name = "difference"
+
+    pair: tuple[str, str] = ("invariance", "erm")  # the first minus the second
+    metric: str = "target_accuracy"
+
+    @property
+    def results(self) -> Results:
+        return Results([run for run in self.sweep.results.runs if run.spec.method in self.pair])
+
+    def figure(self) -> Any:
+        return plots.difference_map(self.results, *self.pair, self.metric, self.axes, self.selected, self.values)
+
+    def caption(self) -> str:
+        text = (
+            f"The difference ± its 95% margin, paired over {self.sweep.seeds(*self.pair)}. If the interval holds 0, "
+            "the cell is a tie. One cell in twenty looks like a lead by luck alone."
+        )
+        return f"{text} Click a cell to confirm it." if self.selected else text
