@@ -16,7 +16,7 @@ Result = TypeVar("Result")
 
 
 def pick(name: str | None) -> torch.device:
-    """The named device, or else CUDA if there is one. One that does not work gives way to the CPU."""
+    """The named device, or else CUDA if there is one. If it does not work, the CPU is used."""
     name = requested(name)
     if problem(name):
         _say_once(f"torch sees a {name} device but cannot compute on it, so the CPU is used. ({problem(name)})")

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 __all__ = ["Tensor", "pd", "torch"]
 
-# An idle thread of torch's would spin for long, and several processes on the same cores then take five times as long.
-# With no spin at all, waking it can double the time of a process that is alone. So on Linux it spins briefly.
+# By default torch's idle threads busy-wait, which makes several processes on the same cores five times slower.
+# Never waiting can double the time of a single process, so on Linux they busy-wait briefly.
 if "OMP_WAIT_POLICY" not in os.environ:
     os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
     os.environ.setdefault("GOMP_SPINCOUNT", "2000")

@@ -99,9 +99,8 @@ def train(
             step_size = alpha * optimizer.param_groups[0]["lr"]
             gradients = outer_gradient(networks, adapted, x, y, z, step % len(x), step_size)
             for parameter, gradient in zip(networks.embedding.parameters(), gradients):
-                parameter.grad = (
-                    gamma * gradient
-                )  # computed at ψ′ and applied to ψ; backward() adds the task's gradient
+                # Computed at ψ′ and applied to ψ. Below, backward() adds the task's gradient.
+                parameter.grad = gamma * gradient
         elif method != "erm":
             loss = loss + alpha * networks.gaps(z, y, networks.pairs).mean()
         loss.backward()

@@ -41,7 +41,7 @@ def tell(notes: Iterable[str]) -> None:
 
 
 def pulse(label: str) -> None:
-    """A sign of life from the last stage of some work, at which a listener can stop it."""
+    """Report that work is still going on, so that a listener has a chance to stop it."""
     if listen := listener.get():
         listen(label, 1.0)
 

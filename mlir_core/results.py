@@ -45,7 +45,7 @@ BOUNDED = Measure(
 )
 METRICS = ["source_accuracy", "target_accuracy", ANY_LINEAR.source, ANY_LINEAR.target, BOUNDED.source, BOUNDED.target]
 IMBALANCE_METRICS = ["target_balanced_accuracy", "target_majority"]  # the second is the majority-class baseline
-KEPT = 400  # rows of each domain whose embeddings are kept, for probes and pictures
+KEPT_ROWS = 400  # rows of each domain whose embeddings are kept, for probes and pictures
 IMPLIED = {"order": 1, "bound": 1.0}  # a key leaves these out, as do the runs stored before the settings existed
 
 

@@ -23,6 +23,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import cachetools
 import numpy as np
 import platformdirs
 import safetensors
@@ -242,19 +243,15 @@ class Memory:
     """The values last used, for all of a process's threads. `key` must name, in JSON, all that a value depends on."""
 
     def __init__(self, size: int) -> None:
-        self.size = size
-        self.values: dict[str, Any] = {}  # the oldest first
+        self.values = cachetools.LRUCache[str, Any](size)
         self.lock = threading.Lock()
 
     def get(self, key: Any, build: Callable[[], Any] = lambda: None) -> Any:
         """The value. If there is none, `build` makes it; None is not kept."""
         name = digest(str(folder()), key)
-        value = self.values.get(name)
-        if value is None and (value := build()) is None:
-            return None
         with self.lock:
-            self.values.pop(name, None)
-            self.values[name] = value
-            if len(self.values) > self.size:
-                del self.values[next(iter(self.values))]
+            value = self.values.get(name)
+        if value is None and (value := build()) is not None:
+            with self.lock:
+                self.values[name] = value
         return value

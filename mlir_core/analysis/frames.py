@@ -23,13 +23,13 @@ def grid(data: Domains) -> np.ndarray:
     return np.stack(np.meshgrid(*axes(data)), -1).reshape(-1, 2).astype(np.float32)
 
 
-def film(run: Entry, chances: Tensor, sources: list[int]) -> Entry:
+def film(run: Entry, probabilities: Tensor, sources: list[int]) -> Entry:
     """From an `embeddings` entry, and the probability of class 1 over the grid, [checkpoints, cells]."""
-    if len(chances) < len(run["z"]):
+    if len(probabilities) < len(run["z"]):
         raise InputError(
             "A film needs the weights of every checkpoint, but a network of this size keeps only its last."
         )
-    regions = (100 * chances.nan_to_num(0.5)).round().view(-1, GRID, GRID).numpy().astype(np.uint8)
+    regions = (100 * probabilities.nan_to_num(0.5)).round().view(-1, GRID, GRID).numpy().astype(np.uint8)
     shown = np.concatenate([np.flatnonzero(run["domains"] == k)[:SHOWN] for k in np.unique(run["domains"])])
     shown = np.random.default_rng(0).permutation(shown)  # so that no domain is drawn over the others
     z = np.nan_to_num(run["z"][..., shown].astype(float), posinf=0, neginf=0)  # [checkpoints, d, n]

@@ -11,10 +11,10 @@ import itertools
 import numpy as np
 
 from mlir_core import progress
-from mlir_core.analysis import contests, probe, probe_training
+from mlir_core.analysis import pairs, probe, probe_training
 from mlir_core.lazy import Tensor, pd, torch
 from mlir_core.methods.model import with_ones
-from mlir_core.results import ANY_LINEAR, BOUNDED, KEPT, Run
+from mlir_core.results import ANY_LINEAR, BOUNDED, KEPT_ROWS, Run
 from mlir_core.store import Entry
 
 ROUNDS = 6
@@ -31,11 +31,11 @@ class Snapshot:
         self.count = count
         self.z = with_ones(torch.tensor(now["z"]).float())
         self.y = torch.tensor(run["labels"].clip(min=0))[None]  # a row with no label has no share
-        masses = contests.row_masses(run)
+        masses = pairs.row_masses(run)
         # For each domain, the rows' shares of its fitting sample, its scoring sample, and two samples of the latter
         self.shares = np.zeros((4, count, len(masses)), np.float32)
         for domain in range(count):
-            for sample, rows in enumerate([*contests.samples(run, domain), *contests.twins(run, domain, 1)]):
+            for sample, rows in enumerate([*pairs.samples(run, domain), *pairs.same_domain_samples(run, domain, 1)]):
                 self.shares[sample, domain, rows] = masses[rows] / masses[rows].sum()
         self.measured = np.all(self.shares[:2].any(2), axis=0)  # [D]
 
@@ -50,7 +50,7 @@ class Snapshot:
         train, _ = probe.training_and_loss(bounded)
         task_classifier = torch.tensor(self.run["classifier"])
         classifiers = [torch.zeros_like(task_classifier) if bounded else task_classifier]
-        for _, fitting, _ in contests.in_batches([self.run], self.count, False, torch.device("cpu")):
+        for _, fitting, _ in pairs.in_batches([self.run], self.count, False, torch.device("cpu")):
             classifiers.append(train(*fitting, task_classifier.shape[1]).flatten(0, 1))
         return self.losses(torch.cat(classifiers), bounded)
 
@@ -116,10 +116,10 @@ def bounds(run: Run, intrinsic: float, classes: int) -> pd.DataFrame:
     assert run.discrepancy is not None
     sources = run.spec.sources
     count = len(sources)
-    pairs = tuple(zip(*itertools.combinations(sources, 2)))
+    source_pairs = tuple(zip(*itertools.combinations(sources, 2)))
     before = np.searchsorted(run.steps, run.meta_test, "right") - 1 if run.meta_test else -1
-    spread = 2 / count * np.nansum(run.discrepancy[-1][pairs])
-    n = max(1, min(run.sizes[sources, 1].min(), KEPT) // 2)
+    spread = 2 / count * np.nansum(run.discrepancy[-1][source_pairs])
+    n = max(1, min(run.sizes[sources, 1].min(), KEPT_ROWS) // 2)
     d = (classes - 1) * (run.spec.settings["width"] + 1)
     sampling = 4 * np.sqrt((8 * d * np.log(2 * np.e * max(n / d, 1)) + 8 * np.log(4 / DELTA)) / n)
     rows = [

@@ -1,4 +1,4 @@
-"""How far apart the domains lie before any training: the probe's reading on a run's inputs."""
+"""How far apart the domains lie before any training: the discrepancy of a run's inputs."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import numpy as np
 from mlir_core.analysis import probe
 from mlir_core.data import preprocessing
 
-COMPONENTS = 16  # as many as the usual embedding has outputs, so that the two readings compare
+COMPONENTS = 16  # as many as the usual embedding has outputs, so that the two figures are comparable
 
 
 def discrepancy(x: np.ndarray, labels: np.ndarray, domains: np.ndarray, count: int, sources: list[int]) -> np.ndarray:

@@ -1,14 +1,14 @@
-"""Measuring Y-discrepancy: how differently can one linear classifier fare on two domains?
+"""Measuring Y-discrepancy: the largest difference between one linear classifier's losses on two domains.
 
 There are two measures. *Bounded*: the gap in cross-entropy, for classifiers in the training adversaries' ball.
-*Any linear*: the gap in error, for all linear classifiers. Each ordered pair of domains is a *contest*, on rows that
+*Any linear*: the gap in error, for all linear classifiers. Each ordered pair of domains is measured on rows that
 were not trained on.
 
     1  On half of the rows, fresh probes learn to do well on the first domain and badly on the second.
     2  The other half scores the best of them.
     3  The larger of a pair's two directions is kept.
 
-That estimates the supremum from below. In the shapes, B is contests and n their rows.
+That estimates the supremum from below. In the shapes, B is pairs of domains and n their rows.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ import numpy as np
 
 from mlir_core import progress
 from mlir_core.analysis import probe_training
-from mlir_core.analysis.contests import in_batches
+from mlir_core.analysis.pairs import in_batches
 from mlir_core.data.names import index_names
 from mlir_core.errors import InputError
 from mlir_core.lazy import Tensor, torch
@@ -96,9 +96,9 @@ def discrepancy(
 
 
 def _whitened(z: np.ndarray, most: int) -> np.ndarray:
-    """Every direction at one size. An array is more precise than a stored embedding, so fainter ones count.
+    """Whiten the rows. An array is more precise than a stored embedding, so smaller directions are kept.
 
-    With more directions than its rows can bear, a probe would overfit. So it gets the `most` widest.
+    With too many directions for its rows, the probe would overfit, so only the `most` largest are kept.
     """
     z = (z - z.mean(0)) / (z.std(0) + 1e-300)
     directions, sizes, _ = np.linalg.svd(z, full_matrices=False)

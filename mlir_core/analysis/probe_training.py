@@ -1,6 +1,6 @@
 """Training probes: linear classifiers that try to be right on one domain and wrong on another.
 
-In the shapes, B is contests and n their rows.
+In the shapes, B is pairs of domains and n their rows.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from mlir_core.methods.model import one_hot
 Slope = Callable[[Tensor], Tensor]
 Gradient = Callable[[Tensor, Slope], Tensor]
 
-FLOOR = 0.001  # of the embedding's size: fainter directions are not magnified in full. Float16 rounds by a fifth of it.
+FLOOR = 0.001  # of the embedding's size: smaller directions are not magnified in full. Float16 rounds by a fifth of it.
 SMOOTH = (15, 0.2)  # the number of steps and their length, on the smooth objective
 SHARP = (10, 0.5)  # and on the sharp one; a probe that has no other takes twice as many
 MOMENTUM = 0.8
@@ -30,8 +30,8 @@ def train_bounded(z: Tensor, y: Tensor, shares: Tensor, classes: int) -> Tensor:
     gradient = _gradient_for_two_classes(z, y) if classes == 2 else _gradient(z, y, classes)
     probe = z.new_zeros(len(z), classes, z.shape[1])
     for _ in range(BOUNDED_STEPS):
-        downhill = gradient(probe, lambda p: shares.clone())
-        probe -= radius * downhill / (downhill.norm(dim=(1, 2), keepdim=True) + 1e-12)
+        grad = gradient(probe, lambda p: shares.clone())
+        probe -= radius * grad / (grad.norm(dim=(1, 2), keepdim=True) + 1e-12)
         probe /= (probe.norm(dim=(1, 2), keepdim=True) / radius).clamp(min=1)
     return probe[None]
 
@@ -58,12 +58,12 @@ def train(z: Tensor, y: Tensor, shares: Tensor, classes: int) -> Tensor:
         return shares * p
 
     steps, length = SHARP
-    of_both = _climb(_class_means(z, y, weights, classes), gradient, smooth, *SMOOTH)
-    of_both = _climb(of_both, gradient, sharp, steps, length)
+    of_both = _ascend(_class_means(z, y, weights, classes), gradient, smooth, *SMOOTH)
+    of_both = _ascend(of_both, gradient, sharp, steps, length)
     # Where the second domain cannot be got wrong, that ends as a constant. So another starts out right on the first.
     of_first = _class_means(z, y, first[:, None], classes)
     of_first *= 2 * classes**0.5 / (of_first.norm(dim=(1, 2), keepdim=True) + 1e-12)
-    of_first = _climb(of_first, gradient, sharp, 2 * steps, length)
+    of_first = _ascend(of_first, gradient, sharp, 2 * steps, length)
     return torch.stack([of_both, of_first]) @ whiten
 
 
@@ -87,14 +87,14 @@ def _whitening(z: Tensor, weights: Tensor) -> Tensor:
     return torch.cat([torch.linalg.solve_triangular(root, centring, upper=False), identity[:, -1:]], 1)
 
 
-def _climb(start: Tensor, gradient: Gradient, slope: Slope, steps: int, length: float) -> Tensor:
+def _ascend(start: Tensor, gradient: Gradient, slope: Slope, steps: int, length: float) -> Tensor:
     """Maximise an objective, given each row's `slope` in log p(y). All steps are equally long."""
     probe = start
-    downhill = torch.zeros_like(start)
+    momentum = torch.zeros_like(start)
     length *= start.shape[1] ** 0.5  # each class's weights have as far to go
     for _ in range(steps):
-        downhill.lerp_(gradient(probe, slope), 1 - MOMENTUM)
-        probe = probe.addcdiv(downhill, downhill.norm(dim=(1, 2), keepdim=True) + 1e-12, value=-length)
+        momentum.lerp_(gradient(probe, slope), 1 - MOMENTUM)
+        probe = probe.addcdiv(momentum, momentum.norm(dim=(1, 2), keepdim=True) + 1e-12, value=-length)
     return probe
 
 

@@ -39,7 +39,7 @@ def nearest_sources(z: np.ndarray, is_source: np.ndarray) -> np.ndarray:
 
 
 def wrongly_classified(view: Entry) -> np.ndarray:
-    """Which of a picture's rows the run gets wrong. None are marked in a picture that holds no guesses."""
+    """Which of a picture's rows the run gets wrong. None are marked in a picture that holds no predictions."""
     return (view.arrays.get("guesses", view["labels"]) != view["labels"]) & (view["labels"] >= 0)
 
 

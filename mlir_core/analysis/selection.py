@@ -22,19 +22,19 @@ def rule_named(name: str) -> str:
     return name.strip().lower()
 
 
-def merit(rule: str, run: Run, left_out: Sequence[Run] = ()) -> np.ndarray:
+def rule_scores(rule: str, run: Run, left_out: Sequence[Run] = ()) -> np.ndarray:
     """What the rule sees at each checkpoint. Each `left_out` run has one of this run's sources as its target."""
     if rule == "source":
-        seen = run.curves["source_accuracy"]
+        scores = run.curves["source_accuracy"]
     elif rule == "leave-one-out":
-        seen = np.mean([other.curves["target_accuracy"] for other in left_out], 0)
+        scores = np.mean([other.curves["target_accuracy"] for other in left_out], 0)
     else:
-        seen = np.where(run.steps == run.steps[-1], run.accuracy[:, run.target, 1], np.nan)
-    return np.where(np.isnan(seen) | run.diverged, -np.inf, seen)
+        scores = np.where(run.steps == run.steps[-1], run.accuracy[:, run.target, 1], np.nan)
+    return np.where(np.isnan(scores) | run.diverged, -np.inf, scores)
 
 
 def select(rule: str, draws: Sequence[tuple[Run, Sequence[Run]]]) -> tuple[int, int] | None:
     """The best draw and checkpoint; of equals, the first. None if every draw diverged."""
-    merits = [merit(rule, run, left_out) for run, left_out in draws]
-    draw = int(np.argmax([values.max() for values in merits]))
-    return (draw, int(merits[draw].argmax())) if np.isfinite(merits[draw].max()) else None
+    scores = [rule_scores(rule, run, left_out) for run, left_out in draws]
+    draw = int(np.argmax([values.max() for values in scores]))
+    return (draw, int(scores[draw].argmax())) if np.isfinite(scores[draw].max()) else None

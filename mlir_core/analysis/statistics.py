@@ -69,7 +69,7 @@ def by_cell(
     joined, axes = _joined(table, method, against, metric, [unit, "target"], axes)
     by_seed = joined.groupby([*axes, unit])["difference"].mean()
     cells = by_seed.reset_index().groupby(axes)["difference"] if axes else [((), by_seed)]
-    rows = [[metric, method, against, *values, *_judged(own.dropna())] for values, own in cells]
+    rows = [[metric, method, against, *values, *_judged(differences.dropna())] for values, differences in cells]
     return pd.DataFrame(rows, columns=["metric", "method", "against", *axes, *JUDGEMENT])
 
 
@@ -87,8 +87,8 @@ def _joined(
     """Each run of `method` beside its counterpart of `base`, with their difference; and the axes that either has."""
     sides = []
     for name in (method, base):
-        own = table[table["method"] == name]
-        sides.append(own[[*keys, *(axis for axis in axes if own[axis].notna().any()), metric]])
+        of_method = table[table["method"] == name]
+        sides.append(of_method[[*keys, *(axis for axis in axes if of_method[axis].notna().any()), metric]])
     first, second = sides
     joined = first.merge(second, on=[name for name in [*keys, *axes] if name in first and name in second])
     joined["difference"] = joined[f"{metric}_x"].astype(float) - joined[f"{metric}_y"].astype(float)

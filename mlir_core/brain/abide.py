@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
 import warnings
 from collections import Counter
@@ -101,7 +100,7 @@ def _sites(names: set[str]) -> dict[str, str]:
 
 def _scan(file: Path) -> tuple[np.ndarray, str]:
     """A file's row, which is cached, and its content's hash."""
-    key = store.digest(hashlib.sha256(file.read_bytes()).hexdigest(), READER_VERSION)
+    key = store.digest(folders.content_hash(file), READER_VERSION)
     if (entry := store.read("scans", key)) is None:
         with warnings.catch_warnings(action="ignore"):  # of an empty file
             series = np.loadtxt(file, ndmin=2, encoding="utf-8-sig", max_rows=MAX_TIME_POINTS + 1)

@@ -47,13 +47,12 @@ class Embedding:
 
     def connectivity(self, params: Params, series: torch.Tensor) -> torch.Tensor:
         """Each region's series [R, N, V, k] → [R, N, V, V]."""
-        own = {name: params[name][:, None] for name in ("gain", "sharpness", "blend", "gate")}
-        vectors = _unit(
-            series * (4 * own["gain"][:, :, None]).exp()
-        )  # the encoder: a learnt filter of the time courses
-        attention = (vectors * 4 * own["sharpness"][..., None].exp() @ vectors.mT).softmax(3)
-        vectors = _unit(vectors + (0.1 + own["blend"][..., None]) * (attention @ vectors))
-        vectors = vectors * (10 * own["gate"]).sigmoid()  # how much each region takes part in the graph
+        weights = {name: params[name][:, None] for name in ("gain", "sharpness", "blend", "gate")}
+        # The encoder is a learnt filter of the time courses.
+        vectors = _unit(series * (4 * weights["gain"][:, :, None]).exp())
+        attention = (vectors * 4 * weights["sharpness"][..., None].exp() @ vectors.mT).softmax(3)
+        vectors = _unit(vectors + (0.1 + weights["blend"][..., None]) * (attention @ vectors))
+        vectors = vectors * (10 * weights["gate"]).sigmoid()  # how much each region takes part in the graph
         return vectors @ vectors.mT
 
     def embed(self, params: Params, batch: Rows) -> tuple[torch.Tensor, dict[str, torch.Tensor]]:
@@ -62,9 +61,9 @@ class Embedding:
         messages = linear(params, "node", pearson.flatten(1, 2).mT).mT.unflatten(1, (-1, self.regions))  # [R, N, V, h]
         received = (edges @ messages * 4 / self.regions**0.5).tanh()
         # The read-out sees each node's own features and what it received.
-        own, passed = params["output.weight"].split([self.regions**2, self.regions * self.hidden], 2)
-        z = (own @ pearson.flatten(2).mT + passed @ received.flatten(2).mT) / self.regions + params["output.bias"]
-        return normalise(z), {"connectivity": edges}
+        pearson_weight, message_weight = params["output.weight"].split([self.regions**2, self.regions * self.hidden], 2)
+        z = pearson_weight @ pearson.flatten(2).mT + message_weight @ received.flatten(2).mT
+        return normalise(z / self.regions + params["output.bias"]), {"connectivity": edges}
 
 
 def _unit(vectors: torch.Tensor) -> torch.Tensor:

@@ -21,9 +21,8 @@ class XGSettings(SiteSplitSettings):
 def explanation(connectivity: Tensor, y: Tensor) -> Tensor:
     """|patients' mean − controls' mean| of each edge, scaled into (0, 1): [..., n, V, V], [..., n] → [..., edges]."""
     patient = (y == 1).to(connectivity.dtype)
-    share = patient / patient.sum(-1, keepdim=True).clamp(min=1) - (1 - patient) / (1 - patient).sum(
-        -1, keepdim=True
-    ).clamp(min=1)
+    control = 1 - patient
+    share = patient / patient.sum(-1, keepdim=True).clamp(min=1) - control / control.sum(-1, keepdim=True).clamp(min=1)
     regions = connectivity.shape[-1]
     first, second = torch.triu_indices(regions, regions, 1, device=y.device)
     difference = (

@@ -23,7 +23,7 @@ def inspect(options: ReadOptions, data: Data) -> None:
     card = loading.preview(origin).card
     print(pd.DataFrame(card.counts, card.domain_names, card.class_names))
     for role in dict.fromkeys(card.roles.values()):
-        print(f"{role.capitalize()}: {listing([key for key, its in card.roles.items() if its == role], 30)}")
+        print(f"{role.capitalize()}: {listing([key for key in card.roles if card.roles[key] == role], 30)}")
     for kind, heading in HEADINGS.items():
         if texts := [finding.worded(Answer.as_flag) for finding in card.findings if finding.kind == kind]:
             print(f"\n{heading}:", *texts, sep="\n")

@@ -47,7 +47,9 @@ def with_read_options(command: Callable[..., None]) -> Callable[..., None]:
         flags |= {name: [value for text in flags[name] or [] for value in listed(text) or []] for name in LIST_OPTIONS}
         command(options=ReadOptions(**flags), **given)
 
-    parameters = [one for one in inspect.signature(command).parameters.values() if one.name != "options"]
+    parameters = [
+        parameter for parameter in inspect.signature(command).parameters.values() if parameter.name != "options"
+    ]
     for name, about in OPTIONS.items():
         several = name in LIST_OPTIONS
         words = [about["help"], "Separate several by commas." if several else " or ".join(about["choices"])]
@@ -55,7 +57,7 @@ def with_read_options(command: Callable[..., None]) -> Callable[..., None]:
         annotation: Any = Annotated[list[str] | None, flag] if several else Annotated[str | None, flag]
         parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation))
     vars(with_flags)["__signature__"] = inspect.Signature(parameters)
-    with_flags.__annotations__ = {one.name: one.annotation for one in parameters}
+    with_flags.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return with_flags
 
 

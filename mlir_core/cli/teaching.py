@@ -41,7 +41,7 @@ def _flags(section: dict[str, Any], prefix: str = "") -> list[str]:
         if isinstance(value, dict):
             flags += _flags(value, f"{prefix}{name}.")
         else:
-            flags += [f"--{prefix}{name}={one}" for one in (value if isinstance(value, list) else [value])]
+            flags += [f"--{prefix}{name}={item}" for item in (value if isinstance(value, list) else [value])]
     return flags
 
 

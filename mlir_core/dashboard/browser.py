@@ -1,4 +1,4 @@
-"""What the pages ask of the browser: some style, a few scripts, and word of the page's width and of Back."""
+"""The pages' style sheet and scripts. One script reports the page's width, and presses of the Back button."""
 
 from __future__ import annotations
 
@@ -67,10 +67,10 @@ def set_up(page: str) -> None:
         report = st.components.v2.component("report", js=REPORT)
         widths = tuple(narrow.WIDTHS)  # for a list, Streamlit would import pandas, to see whether it is a table
         data = {"widths": widths, "width": width(), "page": page}
-        told = report(key="report", data=data, on_width_change=lambda: None, on_back_change=lambda: None)
-    if told.get("back") and told["back"] != st.session_state.get("back"):
-        url.go_to(dict(parse_qsl(told["back"]["search"], keep_blank_values=True)))
-        st.session_state["back"] = told["back"]
+        reported = report(key="report", data=data, on_width_change=lambda: None, on_back_change=lambda: None)
+    if reported.get("back") and reported["back"] != st.session_state.get("back"):
+        url.go_to(dict(parse_qsl(reported["back"]["search"], keep_blank_values=True)))
+        st.session_state["back"] = reported["back"]
 
 
 def width() -> int:

@@ -19,8 +19,8 @@ from mlir_core.readers import loading
 from mlir_core.readers.backbones import BACKBONES
 from mlir_core.readers.loading import Origin
 from mlir_core.results import Spec
+from mlir_core.teaching.explanations import MEASURES
 from mlir_core.teaching.glossary import GLOSSARY, listed
-from mlir_core.teaching.readings import MEASURES
 from mlir_core.views.choices import Choices
 
 EACH = "*"
@@ -58,7 +58,7 @@ def hide_switch() -> bool:
     return url.toggle(
         "Hide the target",
         "hide",
-        help="Hides all that is measured on the target, so that you can choose a setting without peeking.",
+        help="Hides all that is measured on the target, so that you can choose a setting without looking at it.",
     )
 
 

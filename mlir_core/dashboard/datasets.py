@@ -123,7 +123,7 @@ def _titles(options: list[str]) -> dict[str, str]:
     titles: dict[str, str] = {}
     for option in options:
         earlier = sum(data_title(other) == data_title(option) for other in titles)
-        titles[option] = data_title(option) + f" ({earlier + 1})" * bool(earlier)
+        titles[option] = f"{data_title(option)} ({earlier + 1})" if earlier else data_title(option)
     return titles
 
 

@@ -46,8 +46,8 @@ def require_answers(card: Card) -> None:
 
 def remarks(card: Card, hide_target: bool) -> list[Finding]:
     """The assumptions and facts. Those that tell of the target's labels are kept back while it is hidden."""
-    told = [finding for finding in card.findings if finding.kind in ("assumption", "fact")]
-    return [finding for finding in told if not (hide_target and finding.reveals_target)]
+    notes = [finding for finding in card.findings if finding.kind in ("assumption", "fact")]
+    return [finding for finding in notes if not (hide_target and finding.reveals_target)]
 
 
 def tell(findings: Sequence[Finding]) -> None:

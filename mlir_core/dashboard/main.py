@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import threading
 from collections.abc import Callable
 from importlib import import_module
@@ -13,10 +12,9 @@ import streamlit as st
 from mlir_core import store
 from mlir_core.dashboard import browser, saving, server, url, work
 from mlir_core.dashboard.scheduler import WARM_UP
-from mlir_core.errors import InputError
+from mlir_core.errors import InputError, OptionError
 from mlir_core.experiments.exports import markdown_text
 
-FLAG = re.compile(r" \(--[a-z-]+\)")  # in a message; a page has a box in its place
 PAGES = {
     "": {"playground": "Playground", "compare": "Compare", "sweep": "Sweep", "features": "Features"},
     "More": {
@@ -70,7 +68,7 @@ def serve(draw: Callable[[], None], path: str = "") -> None:
     try:
         draw()
     except InputError as error:
-        st.error(markdown_text(FLAG.sub("", str(error))))
+        st.error(markdown_text(error.text if isinstance(error, OptionError) else error))
     if credit := st.session_state.pop("credit", ""):
         st.sidebar.caption(markdown_text(credit))
     work.end()

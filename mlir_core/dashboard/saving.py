@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import html
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 from urllib.parse import urlencode
 
@@ -35,15 +34,6 @@ document.addEventListener("click", window.saveAsSvg);
 def made_by(record: dict[str, Any]) -> None:
     """Say which command makes this page's results."""
     st.session_state["record"] = records.summary(record)
-
-
-@contextmanager
-def meanwhile(record: dict[str, Any]) -> Iterator[None]:
-    """For a part of the page that another command makes."""
-    of_the_page = st.session_state["record"]
-    made_by(record)
-    yield
-    st.session_state["record"] = of_the_page
 
 
 def lines() -> dict[str, str]:

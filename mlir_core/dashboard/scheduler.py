@@ -1,8 +1,8 @@
 """One queue for all viewers, served by two workers: one takes any request, and the other is kept for short ones.
 
-While there are none, that one may help with long training, which it drops as soon as a short request comes.
-A request is due when it would finish if it were alone, and the earliest goes first. So a short one passes those that
-have just come, but never those that have waited long. After each batch, a long one joins the back of the queue.
+While no short request is waiting, the second worker helps with long training, and is pre-empted when one arrives.
+Scheduling is earliest deadline first. A request's deadline is the time at which it would finish if it ran alone, so a
+short one overtakes recent requests but not old ones. After each batch, a long one joins the back of the queue.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ import time
 from collections.abc import Collection, Sequence
 
 from mlir_core import devices
-from mlir_core.dashboard.lanes import PREPARED, SHORT, Lane, Task, Ticket
+from mlir_core.dashboard.tasks import PREPARED, SHORT, QueuedTask, Task, Worker
 
 WARM_UP = 4.0  # seconds from the first page until slow imports start, so that the browser can draw it first
 BATCH = 12.0  # estimated seconds of work handed to a worker at once
@@ -23,29 +23,29 @@ class Scheduler:
     def __init__(self, helping: bool = True) -> None:
         self.helping = helping
         self.changed = threading.Condition()
-        self.tickets: dict[str, Ticket] = {}
+        self.queue: dict[str, QueuedTask] = {}
         self.problems: dict[str, str] = {}  # by task key
         self.expected: list[Task] = []
         self.taken = self.estimated = BATCH  # seconds of training so far, starting as if one estimate had been right
         self.closed = False
         cores = devices.cores()
-        self.short = Lane(max(1, min(4, cores // 2)))
-        self.long = Lane(max(1, cores // 2))
-        for lane in (self.short, self.long):
-            threading.Thread(target=self._serve, args=(lane,), daemon=True).start()
+        self.short = Worker(max(1, min(4, cores // 2)))
+        self.long = Worker(max(1, cores // 2))
+        for worker in (self.short, self.long):
+            threading.Thread(target=self._serve, args=(worker,), daemon=True).start()
 
     def request(self, owner: str, tasks: Sequence[Task]) -> None:
         """Queue the tasks. One that someone else has asked for is shared."""
         size = sum(task.seconds for task in tasks)
-        due = time.monotonic() + min(size, BATCH)
+        deadline = time.monotonic() + min(size, BATCH)
         with self.changed:
             for task in tasks:
                 self.problems.pop(task.key, None)
-                ticket = self.tickets.setdefault(task.key, Ticket(task, size))
-                ticket.urgency = min(ticket.urgency, size)
-                ticket.due = min(ticket.due, due)
-                ticket.owners.add(owner)
-                if ticket.short and not ticket.lane and not all(other.short for other in self.short.batch):
+                queued = self.queue.setdefault(task.key, QueuedTask(task, size))
+                queued.request_seconds = min(queued.request_seconds, size)
+                queued.deadline = min(queued.deadline, deadline)
+                queued.owners.add(owner)
+                if queued.short and not queued.worker and not all(other.short for other in self.short.batch):
                     self.short.stopped = True
             self.changed.notify_all()
 
@@ -58,27 +58,27 @@ class Scheduler:
     def withdraw(self, owner: str, keys: set[str] | None = None) -> None:
         """Withdraw from all tasks, or from these. Work that no one else wants stops at its next report of progress."""
         with self.changed:
-            for key, ticket in list(self.tickets.items()):
+            for key, queued in list(self.queue.items()):
                 if keys is None or key in keys:
-                    ticket.owners.discard(owner)
-                if not ticket.owners and ticket.lane is None:
-                    del self.tickets[key]
+                    queued.owners.discard(owner)
+                if not queued.owners and queued.worker is None:
+                    del self.queue[key]
 
     def cancel(self, owner: str, keys: set[str] | None = None) -> None:
         """Withdraw, and kill a worker that does not stop soon, as one that is fetching a backbone would not."""
         with self.changed:
             self.withdraw(owner, keys)
-            for lane in (self.short, self.long):
-                if lane.abandoned:
-                    timer = threading.Timer(GRACE, self._kill, (lane, lane.batch))
+            for worker in (self.short, self.long):
+                if worker.abandoned:
+                    timer = threading.Timer(GRACE, self._kill, (worker, worker.batch))
                     timer.daemon = True
                     timer.start()
 
-    def _kill(self, lane: Lane, batch: list[Ticket]) -> None:
+    def _kill(self, worker: Worker, batch: list[QueuedTask]) -> None:
         with self.changed:
-            if lane.batch is batch and lane.abandoned and lane.process:
-                lane.stopped = True
-                lane.process.kill()
+            if worker.batch is batch and worker.abandoned and worker.process:
+                worker.stopped = True
+                worker.process.kill()
 
     @property
     def pace(self) -> float:
@@ -91,21 +91,21 @@ class Scheduler:
         on_both = seconds <= SHORT or all(map(self._may_help, tasks))
         return self.pace * (max(0.55 * seconds, *(task.seconds for task in tasks)) if on_both else seconds)
 
-    def waiting(self, tasks: Sequence[Task], owners: Collection[str] = ()) -> list[Ticket]:
+    def waiting(self, tasks: Sequence[Task], owners: Collection[str] = ()) -> list[QueuedTask]:
         """Those of the tasks that are queued or running, and still wanted: by anyone, or by one of `owners`."""
-        tickets = [ticket for task in tasks if (ticket := self.tickets.get(task.key)) and ticket.owners]
-        return [ticket for ticket in tickets if not owners or not ticket.owners.isdisjoint(owners)]
+        wanted = [queued for task in tasks if (queued := self.queue.get(task.key)) and queued.owners]
+        return [queued for queued in wanted if not owners or not queued.owners.isdisjoint(owners)]
 
-    def place(self, own: Sequence[Ticket]) -> int:
-        """How many requests will be served before the first of these tickets, plus one."""
-        first = min(ticket.due for ticket in own)
+    def place(self, waiting: Sequence[QueuedTask]) -> int:
+        """How many requests will be served before the first of these tasks, plus one."""
+        first = min(queued.deadline for queued in waiting)
         with self.changed:
-            ahead = [ticket for ticket in self.tickets.values() if ticket.due < first and not ticket.lane]
-            return 1 + len({min(ticket.owners) for ticket in ahead if ticket.owners})
+            ahead = [queued for queued in self.queue.values() if queued.deadline < first and not queued.worker]
+            return 1 + len({min(queued.owners) for queued in ahead if queued.owners})
 
     def owned(self, owner: str) -> list[Task]:
         with self.changed:
-            return [ticket.task for ticket in self.tickets.values() if owner in ticket.owners]
+            return [queued.task for queued in self.queue.values() if owner in queued.owners]
 
     def close(self) -> None:
         with self.changed:
@@ -118,73 +118,73 @@ class Scheduler:
         """Take only short runs, because pre-emption discards their progress."""
         return self.helping and task.action == "run" and task.seconds <= BATCH
 
-    def _next_batch(self, lane: Lane) -> list[Ticket]:
-        busy = {ticket.task.spec.key for ticket in self.tickets.values() if ticket.lane and ticket.task.spec}
+    def _next_batch(self, worker: Worker) -> list[QueuedTask]:
+        busy = {queued.task.spec.key for queued in self.queue.values() if queued.worker and queued.task.spec}
         ready = [
-            ticket
-            for ticket in self.tickets.values()
-            if ticket.lane is None and (ticket.short or lane is self.long or self._may_help(ticket.task))
-            if not (ticket.task.spec and ticket.task.spec.key in busy)  # two lanes never train one run
+            queued
+            for queued in self.queue.values()
+            if queued.worker is None and (queued.short or worker is self.long or self._may_help(queued.task))
+            if not (queued.task.spec and queued.task.spec.key in busy)  # two workers never train one run
         ]
-        if lane is self.short:
-            ready = [ticket for ticket in ready if ticket.short] or ready
+        if worker is self.short:
+            ready = [queued for queued in ready if queued.short] or ready
         batch = []
         seconds = 0.0
-        first = min(ready, key=lambda ticket: ticket.due, default=None)
-        for ticket in sorted(ready, key=lambda ticket: ticket.due):
-            if first and ticket.task.group == first.task.group and seconds < BATCH:
-                batch.append(ticket)
-                seconds += ticket.task.seconds
-        return batch or self._idle_work(lane)
+        first = min(ready, key=lambda queued: queued.deadline, default=None)
+        for queued in sorted(ready, key=lambda queued: queued.deadline):
+            if first and queued.task.group == first.task.group and seconds < BATCH:
+                batch.append(queued)
+                seconds += queued.task.seconds
+        return batch or self._idle_work(worker)
 
-    def _idle_work(self, lane: Lane) -> list[Ticket]:
+    def _idle_work(self, worker: Worker) -> list[QueuedTask]:
         """The workers start from opposite ends, so that each finds half of the work stored by the other."""
-        for task in self.expected if lane is self.short else reversed(self.expected):
-            if task.key not in lane.prepared:
-                lane.prepared.append(task.key)
-                return [Ticket(task, SHORT, {"idle"})]
+        for task in self.expected if worker is self.short else reversed(self.expected):
+            if task.key not in worker.prepared:
+                worker.prepared.append(task.key)
+                return [QueuedTask(task, SHORT, {"idle"})]
         return []
 
-    def _serve(self, lane: Lane) -> None:
+    def _serve(self, worker: Worker) -> None:
         with self.changed:  # a worker's imports wait until the first page is drawn, unless there is work
-            self.changed.wait_for(lambda: self.tickets or self.closed, WARM_UP * (1 if lane is self.short else 1.5))
+            self.changed.wait_for(lambda: self.queue or self.closed, WARM_UP * (1 if worker is self.short else 1.5))
             if not self.closed:
-                lane.warm()
+                worker.start()
         while True:
             with self.changed:
-                while not self.closed and not (batch := self._next_batch(lane)):
+                while not self.closed and not (batch := self._next_batch(worker)):
                     self.changed.wait()
                 if self.closed:
                     return
-                lane.batch = batch
-                lane.stopped = False
-                for ticket in batch:
-                    ticket.lane = lane
-            problem = lane.perform([ticket.task for ticket in batch])
+                worker.batch = batch
+                worker.stopped = False
+                for queued in batch:
+                    queued.worker = worker
+            problem = worker.perform([queued.task for queued in batch])
             with self.changed:
-                self._release(lane, problem)
+                self._release(worker, problem)
 
-    def _to_the_back(self, served: set[str]) -> None:
+    def _requeue(self, served: set[str]) -> None:
         """These owners' long work has had its turn."""
         now = time.monotonic()
-        for ticket in self.tickets.values():
-            if not ticket.short and ticket.owners & served:
-                ticket.due = now
+        for queued in self.queue.values():
+            if not queued.short and queued.owners & served:
+                queued.deadline = now
 
-    def _release(self, lane: Lane, problem: str) -> None:
-        if lane.batch[0].task.action == "run" and not (problem or lane.stopped):
-            self.taken += lane.seconds
-            self.estimated += sum(ticket.task.seconds for ticket in lane.batch)
-        for ticket in lane.batch:
-            ticket.lane = None
-            if lane.stopped and ticket.owners:
+    def _release(self, worker: Worker, problem: str) -> None:
+        if worker.batch[0].task.action == "run" and not (problem or worker.stopped):
+            self.taken += worker.seconds
+            self.estimated += sum(queued.task.seconds for queued in worker.batch)
+        for queued in worker.batch:
+            queued.worker = None
+            if worker.stopped and queued.owners:
                 continue  # it made way for a short request, or was asked for again while it was being stopped
-            if problem and ticket.owners:
-                self.problems[ticket.task.key] = problem
-            self.tickets.pop(ticket.task.key, None)
-        if not lane.stopped:
-            self._to_the_back({owner for ticket in lane.batch if not ticket.short for owner in ticket.owners})
-        lane.batch = []
-        if lane.stopped and not self.closed:
-            lane.warm()  # in case it was killed
+            if problem and queued.owners:
+                self.problems[queued.task.key] = problem
+            self.queue.pop(queued.task.key, None)
+        if not worker.stopped:
+            self._requeue({owner for queued in worker.batch if not queued.short for owner in queued.owners})
+        worker.batch = []
+        if worker.stopped and not self.closed:
+            worker.start()  # in case it was killed
         self.changed.notify_all()

@@ -31,7 +31,7 @@ def remembered(build: Callable[[], Any], *depends_on: Any) -> Any:
 
 
 def figure(
-    name: str, build: Callable[[], Any], depends_on: Any, reading: str, on_click: Callable[[Any], None] | None = None
+    name: str, build: Callable[[], Any], depends_on: Any, caption: str, on_click: Callable[[Any], None] | None = None
 ) -> None:
     """`on_click` gets the clicked point's custom data."""
 
@@ -58,7 +58,7 @@ def figure(
         st.plotly_chart(drawn, key=key, config=config, height=drawn.layout.height, **clicks)
         if drawn.frames:
             st.html(player.controls(name, drawn))
-    with _beside(reading):
+    with _beside(caption):
         saving.figure(name, build)
 
 
@@ -75,24 +75,24 @@ def row() -> Any:
     return st.container(horizontal=True, vertical_alignment="center")
 
 
-def _beside(reading: str) -> Any:
+def _beside(caption: str) -> Any:
     """Show the sentence, and return a place for downloads: to its right, or on a phone below it."""
     line = st.container(horizontal=not browser.on_a_phone(), vertical_alignment="center", gap="xsmall")
-    line.caption(reading, width="stretch")
+    line.caption(caption, width="stretch")
     return line.container(horizontal=True, vertical_alignment="center", width="content")
 
 
 def table(
     name: str,
     frame: pd.DataFrame,
-    reading: str = "",
+    caption: str = "",
     formats: Sequence[str] = ("csv", "tex"),
     numbers: Callable[[], pd.DataFrame] | None = None,
     **options: Any,
 ) -> None:
     """If the frame's figures are set as text, `numbers` gives them as numbers, for the CSV."""
     st.dataframe(frame, hide_index=True, height="content" if len(frame) <= 20 else "auto", **options)
-    with _beside(reading):
+    with _beside(caption):
         for suffix in formats:
             as_numbers = numbers if suffix == "csv" else None
             saving.table(LABELS[suffix], as_numbers or frame.copy, f"{name}.{suffix}", recorded=suffix != "csv")

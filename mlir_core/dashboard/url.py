@@ -37,7 +37,7 @@ def _on_screen() -> dict[str, Shown]:
 
 
 def load(page: str = "") -> None:
-    """A page opens with the URL's state, or with the last page's if the URL is bare. After that, the widgets lead.
+    """A page opens with the URL's state, or with the last page's if the URL has none. After that, widgets set it.
 
     The URL is not read again, since the copy that comes with a rerun may be older than the viewer's last change.
     """
@@ -144,7 +144,7 @@ def toggle(label: str, name: str, default: bool = False, **more: Any) -> bool:
     return bind(st.toggle, label, name, get(name, text(default)).lower() in ("1", "true"), **more)
 
 
-def number(name: str, default: float, most: float = math.inf) -> float:
+def _number(name: str, default: float, most: float) -> float:
     try:
         value = float(get(name, text(default)))
     except ValueError:
@@ -159,7 +159,7 @@ def stepped(
     label: str, name: str, presets: Sequence[float], default: float, most: float = math.inf, **more: Any
 ) -> float:
     """A slider over preset values, which also takes any other from a link."""
-    value = number(name, default, most)
+    value = _number(name, default, most)
     return bind(
         st.select_slider, label, name, value, options=sorted({*map(float, presets), value}), format_func=text, **more
     )

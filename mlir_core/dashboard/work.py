@@ -11,8 +11,8 @@ import streamlit as st
 
 from mlir_core import progress
 from mlir_core.dashboard import url
-from mlir_core.dashboard.lanes import SHORT, Task
 from mlir_core.dashboard.scheduler import Scheduler
+from mlir_core.dashboard.tasks import SHORT, Task
 from mlir_core.data.domains import Card
 from mlir_core.data.limits import classroom
 from mlir_core.experiments import analyses, lookup, reading_time, training_time
@@ -139,7 +139,7 @@ def card(origin: Origin) -> Card:
 
 def _read(origin: Origin) -> bool:
     """True if the data are at hand. Otherwise have them read, or say what that needs."""
-    if loading.at_hand(origin) and loading.describe(origin):
+    if loading.opens_quickly(origin) and loading.describe(origin):
         return True
     if origin.needs_download:
         st.info(markdown_text(origin.why_download).replace("\\`", "`"), icon=":material/download:")
@@ -178,7 +178,7 @@ def need(todo: Sequence[Task], label: str = "Training", ask: bool | None = None)
 
 
 def _offer(todo: Sequence[Task], label: str, size: str, ask: bool) -> bool:
-    queue = scheduler()
+    jobs = scheduler()
     keys = {task.key for task in todo}
     seconds = sum(task.seconds for task in todo)
     if classroom() and (len({task.spec.key for task in todo if task.spec}) > CLASS_RUNS or seconds > CLASS_SECONDS):
@@ -188,26 +188,26 @@ def _offer(todo: Sequence[Task], label: str, size: str, ask: bool) -> bool:
             f"This is more: {size}. Ask for {smaller}; what is finished is kept. {AT_HOME}"
         )
         return False
-    waiting = queue.waiting(todo, _owners())
+    waiting = jobs.waiting(todo, _owners())
     started = st.session_state.setdefault("started", {})
     ask = ask or bool(waiting and keys <= started.get(label, set()))  # it stays long work as it gets shorter
     owner = _owner(long=ask or seconds > SHORT)
     stopped = st.session_state.setdefault("cancelled", set())
     st.session_state["wanted"] |= keys
-    if problem := next((queue.problems[key] for key in keys if key in queue.problems), None):
-        queue.cancel(owner, keys)
+    if problem := next((jobs.problems[key] for key in keys if key in jobs.problems), None):
+        jobs.cancel(owner, keys)
         st.error(markdown_text(problem))
-        st.button("Try again", key=f"again {label}", on_click=queue.request, args=(owner, todo))
+        st.button("Try again", key=f"again {label}", on_click=jobs.request, args=(owner, todo))
         return False
     if not ask and not keys <= stopped:
-        queue.request(owner, todo)
+        jobs.request(owner, todo)
         _show_long_work()
     elif not waiting or (len(waiting) < len(todo) and not _finished_since(todo)):
         with st.container(horizontal=True, vertical_alignment="center"):
             if st.button("Start", type="primary", key=f"start {label}"):
                 if classroom():
-                    queue.cancel(owner)  # one long request a viewer
-                queue.request(owner, todo)
+                    jobs.cancel(owner)  # one long request a viewer
+                jobs.request(owner, todo)
                 started[label] = keys
                 stopped -= keys
                 st.rerun()
@@ -225,16 +225,16 @@ def _finished_since(todo: Sequence[Task]) -> bool:
 
 def _watch(todo: Sequence[Task], label: str, owner: str) -> None:
     waiting = scheduler().waiting(todo, _owners())
-    patient = classroom() and owner.startswith("view")  # a shared server redraws short work once, at its end
-    if not waiting or (len(waiting) < len(todo) and not patient):
+    redraw_once = classroom() and owner.startswith("view")  # a shared server redraws short work once, at its end
+    if not waiting or (len(waiting) < len(todo) and not redraw_once):
         st.rerun()
     totals = st.session_state.setdefault("totals", {})
     request = label, todo[-1].action, str(url.state())
     total = totals[request] = max(totals.get(request, 0), len(todo))
-    lanes = [ticket.lane for ticket in waiting if ticket.lane]
-    share = (total - len(waiting) + sum(lane.share for lane in lanes)) / total
-    doing = label if lanes else f"Waiting for a worker: number {scheduler().place(waiting)} in the queue"
-    if lanes and lanes[0].label not in ("", "Training"):
-        doing = markdown_text(lanes[0].label)
+    workers = [queued.worker for queued in waiting if queued.worker]
+    share = (total - len(waiting) + sum(worker.share for worker in workers)) / total
+    doing = label if workers else f"Waiting for a worker: number {scheduler().place(waiting)} in the queue"
+    if workers and workers[0].label not in ("", "Training"):
+        doing = markdown_text(workers[0].label)
     count = f" {total - len(waiting):,} of {total:,} done" if total > 1 else ""
     st.progress(min(share, 1.0), f"{doing}…{count}")

@@ -1,4 +1,4 @@
-"""A process that is kept warm. It reads a batch of tasks a line, as JSON, and writes progress and outcomes back.
+"""A worker process. It reads one batch of tasks from each line of JSON, and writes progress and outcomes back.
 
 After each report of progress it reads one more line, which says whether to go on.
 """
@@ -57,7 +57,7 @@ def _fetch(action: str, origin: loading.Origin) -> None:
         if loading.describe(origin):  # the page will ask the questions on its card
             return
         raise
-    if not (loading.at_hand(origin) and loading.describe(origin)):
+    if not (loading.opens_quickly(origin) and loading.describe(origin)):
         loading.remember(origin, data)  # it failed quietly before; this time the cause is reported
 
 

@@ -17,7 +17,7 @@ from mlir_core.errors import InputError
 
 TABLE_VERSION = 2  # of what preprocessing does to a table. It is part of a table's fingerprint.
 MAX_DOMAINS = 100
-MAX_CONTESTS = 200_000  # the adversaries' work grows with this
+MAX_PAIR_CLASSES = 200_000  # the adversaries' work grows with this
 ROW_DETAILS = ["paths", "root", "schema", "image_shape", "row_names"]  # what `assemble` keeps off the card
 
 
@@ -46,7 +46,7 @@ def assemble(
     groups: Sequence[Any] | np.ndarray | None = None,
     **details: Any,
 ) -> Domains:
-    """Check the parts of a data set and join them. `content` stands in for the features in the fingerprint.
+    """Check the parts of a data set and join them. If `content` is given, it is hashed for the features.
 
     A domain whose labels are all "" or NaN is a target only. Rows with the same value in `groups` are one subject's.
     """
@@ -72,7 +72,7 @@ def assemble(
         shared = np.unique(np.stack([rows["groups"], d]), axis=1).shape[1] > len(np.unique(rows["groups"]))
         marks.append([_hash(rows["groups"])] + (["shared subjects are withheld"] if shared else []))
     versioned_kind = f"table {TABLE_VERSION}" if kind == "table" else kind
-    names = [fold(one) for one in domain_names + class_names]
+    names = [fold(spelling) for spelling in domain_names + class_names]
     fingerprint = store.digest(versioned_kind, content, _hash(np.stack([y, d])), names, *marks)
     card = Card(name, fingerprint, kind, domain_names, class_names, counts.tolist(), features.shape[-1], **details)
 
@@ -89,8 +89,10 @@ def _check_classes(name: str, classes: list[str], y: np.ndarray, domains: int, l
     if len(classes) > MAX_CLASSES and label_checks.looks_measured(classes, np.bincount(y[y >= 0])):
         raise InputError(f"{name}: {label_checks.measurement(classes, label)} The limit is {MAX_CLASSES:,} classes.")
     _check_count(name, "classes", classes, 2, MAX_CLASSES)
-    if (contests := domains * (domains - 1) // 2 * len(classes)) > MAX_CONTESTS:
-        raise InputError(f"{name}: its pairs of domains × classes come to {contests:,}; the limit is {MAX_CONTESTS:,}.")
+    if (count := domains * (domains - 1) // 2 * len(classes)) > MAX_PAIR_CLASSES:
+        raise InputError(
+            f"{name}: its pairs of domains × classes come to {count:,}; the limit is {MAX_PAIR_CLASSES:,}."
+        )
 
 
 def _classes(labels: np.ndarray) -> tuple[np.ndarray, list[str], list[str]]:

@@ -11,7 +11,7 @@ from mlir_core.data.assembly import assemble
 from mlir_core.data.domains import Domains
 from mlir_core.errors import InputError
 
-VERSION = 1  # of the formulas: it stands in for the rows in the fingerprint, as their last bits vary by platform
+VERSION = 1  # of the formulas: the fingerprint uses it in place of the rows, whose last bits vary by platform
 ROWS = 500  # a domain
 SHORTCUT = [3, 2, 1, -1.5]  # the strength of the vertical feature of `shortcut`, at places 0 to 3
 AXES = {"shift": (0.0, 3.0), "sources": (2, 8), "rows": (20, 20_000)}  # what shapes a 2-D set, and its limits

@@ -13,7 +13,7 @@ STRIDES = np.sqrt([2, 3, 5])
 
 
 class EvenNoise:
-    """Stands in for a random generator. Each column that a formula asks for is the next axis of that cube."""
+    """A quasi-random replacement for NumPy's generator. Each column that is drawn is the next axis of the cube."""
 
     def __init__(self, rows: int, rng: np.random.Generator) -> None:
         self.rows = rows

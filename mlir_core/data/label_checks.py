@@ -20,7 +20,7 @@ def examine(card: Card) -> list[Finding]:
     domains = [card.domain_names[k] for k in card.labelled]
     classes = card.class_names
     label = card.label_column
-    notes = _twins(card.domain_names, "domains") + _twins(classes, "classes")
+    notes = _similar_names(card.domain_names, "domains") + _similar_names(classes, "classes")
     if blank := [domain for domain in card.domain_names if domain not in domains]:
         notes.append(
             f"No labels in {listing(blank)}, so it is a target only: never trained on or scored. For its predictions "
@@ -33,19 +33,19 @@ def examine(card: Card) -> list[Finding]:
         text = f"{measurement(classes, label)} Is each number really a class?"
         questions = [Finding("question", text, [label], [keep(label, "Each number is a class")])]
     else:
-        questions = _placeholders(counts, domains, classes, label) or _strangers(counts, domains, classes, label)
+        questions = _placeholders(counts, domains, classes, label) or _unshared_classes(counts, domains, classes, label)
     notes += _missing_classes(counts, domains, classes) + _shift(counts, domains) + _rare(counts, classes)
     return questions + list(map(fact, notes))
 
 
-def _twins(names: list[str], what: str) -> list[str]:
+def _similar_names(names: list[str], what: str) -> list[str]:
     """Names that differ only in punctuation between words, or in the zeros before a number."""
     alike: dict[str, list[str]] = {}
     for name in names:
         joined = re.sub(r"(?<=[^\W\d_])[ ._'-]+(?=\w)|\.$", "", fold(name))
         alike.setdefault(re.sub(r"(?<![\d.,])0+(?=\d)", "", joined), []).append(name)
-    twins = [own for own in alike.values() if len(own) > 1]
-    return [f"{quoted(own)} are read as different {what}. If they are one, spell them alike." for own in twins]
+    similar = [group for group in alike.values() if len(group) > 1]
+    return [f"{quoted(group)} are read as different {what}. If they are one, spell them alike." for group in similar]
 
 
 def looks_measured(classes: list[str], sizes: np.ndarray) -> bool:
@@ -84,7 +84,7 @@ def _placeholders(counts: np.ndarray, domains: list[str], classes: list[str], la
     return questions
 
 
-def _strangers(counts: np.ndarray, domains: list[str], classes: list[str], label: str) -> list[Finding]:
+def _unshared_classes(counts: np.ndarray, domains: list[str], classes: list[str], label: str) -> list[Finding]:
     """Domains with several classes that the domain most like the others lacks, and none that it has."""
     present = counts > 0
     shared = present.astype(int) @ present.T  # [domains, domains]
@@ -128,7 +128,7 @@ def _shift(counts: np.ndarray, domains: list[str]) -> list[str]:
 def _rare(counts: np.ndarray, classes: list[str]) -> list[str]:
     share = counts.sum(0).max() / counts.sum()
     note = (
-        f"Rare class: always answering '{classes[counts.sum(0).argmax()]}' scores {share:.0%}. Judge by the balanced "
+        f"Rare class: always predicting '{classes[counts.sum(0).argmax()]}' scores {share:.0%}. Judge by the balanced "
         "accuracy beside it. To make the rare class count as much in training, set balanced to true."
     )
     return [note] if share >= RARE else []

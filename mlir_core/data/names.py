@@ -48,8 +48,8 @@ def are_genotypes(values: Iterable[str]) -> bool:
 
 def meanings(folded: Iterable[str]) -> list[str]:
     """Of all the values of one column. Where they are only two, TRUE and yes are also 1, and FALSE and no are 0."""
-    own = [_as_number(value) for value in folded]
-    return [TRUTH[value] for value in own] if TRUTH.keys() >= set(own) else own
+    keys = [_as_number(value) for value in folded]
+    return [TRUTH[value] for value in keys] if TRUTH.keys() >= set(keys) else keys
 
 
 def index_names(values: Sequence[Any] | np.ndarray) -> tuple[np.ndarray, list[str], list[str]]:
@@ -61,7 +61,7 @@ def index_names(values: Sequence[Any] | np.ndarray) -> tuple[np.ndarray, list[st
     spellings: dict[str, Counter[str]] = {}
     for key, value, count in zip(keys, distinct, counts):
         spellings.setdefault(key, Counter())[tidy(value)] += int(count)
-    commonest = {key: max(zip(own.values(), own))[1] for key, own in spellings.items()}
+    commonest = {key: max(zip(counter.values(), counter))[1] for key, counter in spellings.items()}
     order = sorted(spellings, key=lambda key: _place(fold(commonest[key])))
     code = {key: number for number, key in enumerate(order)}
     merged = [" = ".join(spellings[key]) for key in order if len(spellings[key]) > 1]

@@ -8,7 +8,7 @@ from mlir_core.data import relevance
 from mlir_core.lazy import torch
 
 COMPONENTS = 128
-TABLE_LIMIT = 4.0  # deviations: a column that barely varies in the sources must not swamp the rest elsewhere
+TABLE_LIMIT = 4.0  # standard deviations. A column that barely varies in the sources would dominate elsewhere.
 SAMPLE = 20_000  # rows that are enough to estimate them
 TABLE_CELLS = 25_000_000  # a wide table's sample is smaller, as it is held in float64
 
@@ -21,7 +21,7 @@ def fit(
     schema: list[list[str]] | None = None,
     every_column: bool = False,
 ) -> dict[str, np.ndarray]:
-    """Learn from these rows. `by_column` is for tables, whose columns have unrelated units and may be mere noise.
+    """Learn from these rows. `by_column` is for tables, whose columns have unrelated units and may be only noise.
 
     With `every_column` the columns are scaled and no more: none is dropped, weighted or projected.
     """
@@ -64,7 +64,7 @@ def _table_scaling(
 
 
 def _projection(x: torch.Tensor, rng: np.random.Generator) -> torch.Tensor:
-    """The leading principal components, then a rotation, without which Adam would inflate the faintest of them."""
+    """The leading principal components, then a rotation, without which Adam would amplify the smallest of them."""
     basis = torch.tensor(rng.standard_normal((x.shape[1], min(x.shape[1], COMPONENTS + 32)), np.float32))
     for _ in range(4):  # subspace iteration
         basis = torch.linalg.qr(x.T @ (x @ basis)).Q

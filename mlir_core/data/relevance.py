@@ -1,4 +1,4 @@
-"""How much each feature of a table should count, so that many columns of noise cannot crowd out a telling one."""
+"""How much each feature of a table should count, so that many columns of noise cannot hide an informative one."""
 
 from __future__ import annotations
 

@@ -62,7 +62,7 @@ def _train(
     where = torch.device(device) if scheduler and device else devices.pick(device)
     if scheduler and jobs:
         by_data = [[job for job in jobs if job[1].data == key] for key in dict.fromkeys(spec.data for _, spec in jobs)]
-        batches = [batch for own in by_data for batch in grouping.in_batches(own, where)]
+        batches = [batch for of_data in by_data for batch in grouping.in_batches(of_data, where)]
         return cluster.train(batches, scheduler, device, advance)
     return ((batch, runs.train(batch, device, advance)) for batch in grouping.in_batches(jobs, where))
 

@@ -1,4 +1,4 @@
-"""The best cell of a sweep flatters itself, as luck helped to make it the best. Fresh seeds had no part in that."""
+"""The best cell of a sweep is biased upwards, because noise helped to select it. Fresh seeds remove that bias."""
 
 from __future__ import annotations
 
@@ -53,10 +53,10 @@ def request(options: dict[str, list[Any]], runs: list[Run], cell: dict[str, Any]
     return narrowed | {name: value for name, value in cell.items() if name in used} | {"target": targets, "fresh": True}
 
 
-def both(found: Results, fresh: Results, method: str, against: str, metric: str) -> pd.DataFrame:
+def both(swept: Results, fresh: Results, method: str, against: str, metric: str) -> pd.DataFrame:
     """The paired difference on the seeds that chose the cell, and on the fresh ones."""
     rows = []
-    for name, results in {"the sweep's seeds": found, "fresh seeds": fresh}.items():
+    for name, results in {"the sweep's seeds": swept, "fresh seeds": fresh}.items():
         table = results.table[results.table["method"].isin([method, against])]
         rows.append(statistics.paired(table, [metric], against).assign(on=name))
     return pd.concat(rows, ignore_index=True)[["on", "metric", "method", "against", *statistics.JUDGEMENT]]

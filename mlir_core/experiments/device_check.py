@@ -20,7 +20,7 @@ from mlir_core.lazy import Tensor, torch
 from mlir_core.readers import loading
 from mlir_core.training import runs, splits
 
-# The game is chaotic, so the steps are few. They reach both of bilevel's phases.
+# Adversarial training amplifies rounding errors, so the steps are few. They reach both of bilevel's phases.
 SHORT = {"steps": 8, "batch": 8, "warmup": 0, "checkpoints": 1}
 # In float32, Adam would turn the rounding of a tiny gradient into a whole step.
 FOR_FLOAT32 = {"optimizer": "plain", "inner_step": "plain", "adversary_lr": 1e-3}

@@ -9,7 +9,7 @@ from typing import Any
 from mlir_core import store
 from mlir_core.data import builtin
 from mlir_core.data.domains import Domains
-from mlir_core.experiments import analyses, computing, lookup, planning, scoreboard
+from mlir_core.experiments import analyses, benchmark_cache, computing, lookup, planning
 from mlir_core.experiments.analyses import GEOMETRY, INPUT_PROBE, PROBE, UNWEIGHTED_PROBE, Analysis
 from mlir_core.experiments.search import Search
 from mlir_core.readers import loading
@@ -67,5 +67,5 @@ class Pack:
             search = Search(data.card, **options)
             self.add(data, search.specs)
             self.add(data, search.result().chosen, PROBE)
-            for address, entry in scoreboard.entries(data.card, options, search.result()).items():
+            for address, entry in benchmark_cache.entries(data.card, options, search.result()).items():
                 self.entries[address] = entry.to_bytes()

@@ -69,19 +69,19 @@ def plan(
     if count > MOST_SETS:
         raise InputError(f"That is {count:,} generated data sets; the limit is {MOST_SETS:,}.")
     parts: list[Part] = []
-    for values, (drawn, own_seeds) in itertools.product(itertools.product(*shapes.values()), draws):
+    for values, (drawn, part_seeds) in itertools.product(itertools.product(*shapes.values()), draws):
         shape = card.shape | dict(zip(shapes, values)) | drawn
-        own = builtin.plane(card.name, **shape).card
-        targets = _targets(card, own, target, follow=len(shapes.get("sources", [])) > 1)
-        runs = planning.sweep(own, target=targets, method=method, seeds=own_seeds, **settings)
+        shaped = builtin.plane(card.name, **shape).card
+        targets = _targets(card, shaped, target, follow=len(shapes.get("sources", [])) > 1)
+        runs = planning.sweep(shaped, target=targets, method=method, seeds=part_seeds, **settings)
         arguments.check_size(len(runs) * count)
-        parts.append(Part(Origin(card.name, shape=shape), own, runs))
+        parts.append(Part(Origin(card.name, shape=shape), shaped, runs))
     return parts
 
 
 def split(card: Card, method: Any, settings: dict[str, Any]) -> tuple[dict[str, list[Any]], dict[str, Any]]:
     """The values given for a generated set's shape, and the other settings. A method's own setting keeps its name."""
-    taken = {name for own in arguments.methods_of(method) for name in methods.defaults(methods.get(own), card)}
+    taken = {name for chosen in arguments.methods_of(method) for name in methods.defaults(methods.get(chosen), card)}
     names = [name for name in settings if card.shape and name in LIMITS.keys() - taken and settings[name] is not None]
     shapes = {}
     for name in names:
@@ -93,12 +93,13 @@ def split(card: Card, method: Any, settings: dict[str, Any]) -> tuple[dict[str, 
     return shapes, {name: values for name, values in settings.items() if name not in names}
 
 
-def _targets(given: Card, own: Card, target: Any, follow: bool) -> list[str] | None:
+def _targets(given: Card, shaped: Card, target: Any, follow: bool) -> list[str] | None:
     """As the number of sources varies, the name of the given set's last domain goes on meaning the last."""
     if target is None:
         return None
     last = fold(given.domain_names[-1])
-    follow = follow or len(own.domain_names) < len(given.domain_names)
+    follow = follow or len(shaped.domain_names) < len(given.domain_names)
     return [
-        own.domain_names[-1] if follow and fold(name) == last else name for name in arguments.as_list(target, "target")
+        shaped.domain_names[-1] if follow and fold(name) == last else name
+        for name in arguments.as_list(target, "target")
     ]

@@ -70,8 +70,8 @@ def _statuses(item: Path) -> list[os.stat_result]:
 
 
 def sizes() -> pd.DataFrame:
-    found = {part: [status.st_size for item in _items(part) for status in _statuses(item)] for part in PARTS}
-    rows = [(part, len(files), round(sum(files) / 1e6, 1), ABOUT[part]) for part, files in found.items()]
+    by_part = {part: [status.st_size for item in _items(part) for status in _statuses(item)] for part in PARTS}
+    rows = [(part, len(files), round(sum(files) / 1e6, 1), ABOUT[part]) for part, files in by_part.items()]
     return pd.DataFrame(rows, columns=["part", "files", "MB", "holds"])
 
 

@@ -1,6 +1,6 @@
 """Finding runs and their analyses in the cache. Nothing here computes.
 
-Looking never changes a number: what is stored under a key is never replaced. The gallery holds no weights, and a user
+Viewing a result never changes it: a stored entry is never replaced. The gallery holds no weights, and a user
 may prune theirs. An analysis that needs them is then made of the run's *repeat*, which has a key of its own.
 """
 
@@ -46,19 +46,14 @@ def _of_repeat(spec: Spec, analysis: Analysis) -> Entry | None:
     return precomputed or store.read(*address)
 
 
-def repeated(specs: Iterable[Spec], *analyses: Analysis) -> list[Spec]:
-    """The runs for which `find` gives one of these analyses of their repeat."""
-    parts = [part for analysis in analyses for part in analysis.parts]
-    return [spec for spec in specs if any(is_of_repeat(spec, part) for part in parts)]
-
-
 def is_of_repeat(spec: Spec, part: Analysis) -> bool:
     return bool(_of_repeat(spec, part) and not _of_run(spec, part))
 
 
 def repeat_note(specs: Iterable[Spec], *analyses: Analysis) -> str:
     """What a user must be told if any of these analyses is of a repeat."""
-    count = len(repeated(specs, *analyses))
+    parts = [part for analysis in analyses for part in analysis.parts]
+    count = sum(any(is_of_repeat(spec, part) for part in parts) for spec in specs)
     note = (
         f"The weights of {count:,} {'run were' if count == 1 else 'runs were'} not stored, so what needed them comes "
         "from a repeat: the same run trained again, which lands within seed noise of it. No earlier figure has changed."
@@ -89,7 +84,7 @@ def run(card: Card, target: int, spec: Spec, probe: Analysis | None = PROBE) -> 
         measured.arrays.get(ANY_LINEAR.quantity),
         methods.get(spec.method).meta_test_start(spec.settings),
         precomputed=not store.holds("runs", spec.key),
-        probed_repeat=bool(probe and repeated([spec], probe)),
+        probed_repeat=bool(probe and repeat_note([spec], probe)),
         shape={name: value for name, value in card.shape.items() if name != "seed"},
         imbalance_metrics=_imbalance_metrics(card, target, spec, record) if card.imbalanced else {},
         bounded_discrepancy=measured.arrays.get(BOUNDED.quantity),
@@ -106,7 +101,7 @@ def _imbalance_metrics(card: Card, target: int, spec: Spec, record: Entry) -> di
 
 
 def with_weights(spec: Spec) -> Spec:
-    """The run whose weights stand for this one's: itself, or its repeat if it is finished and they are not stored."""
+    """The run to take weights from: this one, or its repeat if this one is finished and its weights are not stored."""
     return spec if is_whole(spec) or find(spec) is None else spec.repeat
 
 

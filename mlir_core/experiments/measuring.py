@@ -19,7 +19,8 @@ from mlir_core.training import networks, splits
 from mlir_core.training.fitting import Probabilities
 from mlir_core.training.grouping import Job
 
-A_CLASS = [64, 256, 64, 256]  # fresh rows in each `sample`: to fit, to score, and the same again for a domain's twin
+# Fresh rows in each `sample`: to fit, to score, and the same again for the noise floor.
+ROWS_PER_CLASS = [64, 256, 64, 256]
 
 
 def _weights(spec: Spec) -> Params:
@@ -39,7 +40,7 @@ def probed_rows(data: Domains, spec: Spec) -> Entry:
     weights = _weights(spec) if data.card.shape else {}
     if not weights or len(weights["classifier.weight"]) < len(stored["z"]):
         return stored
-    rows = fresh.samples(data.card.name, data.card.shape, A_CLASS, spec.seed)
+    rows = fresh.samples(data.card.name, data.card.shape, ROWS_PER_CLASS, spec.seed)
     z = _embedded(data, spec, weights, rows.pop("x"))
     return Entry(arrays=rows | {"z": z.numpy(), "classifier": stored["classifier"]})
 
@@ -84,11 +85,12 @@ def input_discrepancies(jobs: list[Job], device: torch.device) -> list[Entry]:
 
 def films(jobs: list[Job], device: torch.device) -> list[Entry]:
     return [
-        frames.film(store.require("embeddings", spec.key), _chances(data, spec), spec.sources) for data, spec in jobs
+        frames.film(store.require("embeddings", spec.key), _grid_probabilities(data, spec), spec.sources)
+        for data, spec in jobs
     ]
 
 
-def _chances(data: Domains, spec: Spec) -> Tensor:
+def _grid_probabilities(data: Domains, spec: Spec) -> Tensor:
     """[checkpoints, cells]: the probability of class 1 over the film's grid."""
     if issubclass(method := methods.get(spec.method), Reference):  # it is not stored, and fits alike each time
         part = splits.prepare(data, spec)

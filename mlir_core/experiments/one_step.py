@@ -22,7 +22,7 @@ NUDGE = 0.01  # how far ψ′ is moved down the outer gradient, to show its dire
 
 
 class Watched(Bilevel):
-    """Keeps what the last step worked out on its way, and changes none of it."""
+    """Records the intermediate values of the last step, and changes none of them."""
 
     def gradients(self, params: Params, batch: Batch) -> Params:
         self.batch = batch
@@ -67,7 +67,7 @@ def _flat(params: Params) -> Tensor:
 
 
 def _adversary_losses(seen: Watched) -> Tensor:
-    """[P, S, n]: each adversary's cross-entropy on each row of the batch, after it has climbed."""
+    """[P, S, n]: each adversary's cross-entropy on each row of the batch, after its update."""
     log_p = seen.adversaries.logits(seen.z)[0].log_softmax(1)
     y = seen.batch.y[0]
     return -log_p.take_along_dim(y.view(1, 1, -1), 1).view(-1, *y.shape)
@@ -112,15 +112,16 @@ def _points(seen: Watched, before: Params, after: Params) -> dict[str, np.ndarra
 
 
 def _decisions(seen: Watched, before: Params, after: Params, grid: Rows) -> dict[str, np.ndarray]:
-    """Each classifier's chance of class 1 over the grid, in percent."""
+    """Each classifier's probability of class 1 over the grid, in percent."""
     model = seen.model
     z_grid, _ = model.embed(before, grid)
-    chances = {
-        # An adversary is never sure, as its weights are bounded: show its decisions, not its confidence.
+    probabilities = {
+        # Bounded weights keep an adversary's probabilities near one half, so sharpen them to show its decisions.
         "adversaries": (20 * seen.adversaries.logits(z_grid)[0]).softmax(1)[:, 1],
         "regions": model.classify(before, z_grid).softmax(1)[:, 1],
         "regions_after": model.classify(after, model.embed(after, grid)[0]).softmax(1)[:, 1],
     }
     return {
-        name: (100 * p.nan_to_num(0.5)).view(-1, frames.GRID, frames.GRID).byte().numpy() for name, p in chances.items()
+        name: (100 * p.nan_to_num(0.5)).view(-1, frames.GRID, frames.GRID).byte().numpy()
+        for name, p in probabilities.items()
     }

@@ -56,7 +56,7 @@ def sweep(
     seeds = seeds if isinstance(seeds, range) else range(arguments.count_of("seeds", seeds))
     arguments.check_settings(card, names, grid)
     axes = {name: _used_by(name, card, grid) for name in names}
-    cells = sum(math.prod(map(len, own.values())) for own in axes.values())
+    cells = sum(math.prod(map(len, of_method.values())) for of_method in axes.values())
     arguments.check_size(cells * len(targets) * len(seeds))
 
     defaults = named_preset(preset).defaults

@@ -1,4 +1,4 @@
-"""Answers for the rows of a target, which needs no labels."""
+"""Predictions for the rows of a target, which needs no labels."""
 
 from __future__ import annotations
 
@@ -60,7 +60,7 @@ def _answers(lazy: running.LazyData, spec: Spec, target: int) -> pd.DataFrame:
 
 
 def compute(jobs: list[tuple[Domains, Spec]], device: torch.device) -> list[Entry]:
-    """Each run's answer and embedding for every row of the domains that it did not train on."""
+    """Each run's class probabilities and embedding for every row of the domains that it did not train on."""
     return [_predict(data, spec, device) for data, spec in jobs]
 
 
@@ -73,9 +73,9 @@ def _predict(data: Domains, spec: Spec, device: torch.device) -> Entry:
     with torch.no_grad():
         chunks = batches.stream(inputs, len(rows), weights["classifier.weight"].device, at_once)
         z = torch.cat([model.embed(weights, Rows(x[None]))[0] for x in chunks], 2)  # [1, d, rows]
-        chances = z if methods.is_reference(spec.method) else model.classify(weights, z).softmax(1)
+        probabilities = z if methods.is_reference(spec.method) else model.classify(weights, z).softmax(1)
     arrays = {"rows": rows, "classes": part.evaluation.classes}
-    return Entry(arrays=arrays | {"z": z[0].T.cpu().numpy(), "chances": chances[0].T.cpu().numpy()})
+    return Entry(arrays=arrays | {"z": z[0].T.cpu().numpy(), "chances": probabilities[0].T.cpu().numpy()})
 
 
 def _trained(part: splits.Split, spec: Spec, device: torch.device) -> tuple[Model, Params]:
@@ -90,17 +90,17 @@ def _trained(part: splits.Split, spec: Spec, device: torch.device) -> tuple[Mode
 
 
 def table(data: Domains, entry: Entry, target: int) -> pd.DataFrame:
-    """A line for each of one domain's rows: its label if it has one, the answer, each class's probability, and z."""
+    """A line for each of one domain's rows: any label, the prediction, each class's probability, and z."""
     card = data.card
     in_target = data.domains[entry["rows"]] == target
     rows = entry["rows"][in_target]
     classes = np.array(card.class_names)[entry["classes"]]
-    chances = entry["chances"][in_target]
-    who = {"row": list(map(data.row_name, rows)), "domain": card.domain_names[target]}
+    by_class = entry["chances"][in_target]
+    identifiers = {"row": list(map(data.row_name, rows)), "domain": card.domain_names[target]}
     answers = {
         "label": [card.class_names[label] if label >= 0 else None for label in data.labels[rows]],
-        "prediction": classes[chances.argmax(1)],
+        "prediction": classes[by_class.argmax(1)],
     }
-    probabilities = {f"p({name})": column for name, column in zip(classes, chances.T)}
+    probabilities = {f"p({name})": column for name, column in zip(classes, by_class.T)}
     embedding = {f"z{k}": column for k, column in enumerate(entry["z"][in_target].T, 1)}
-    return pd.DataFrame(who | answers | probabilities | embedding)
+    return pd.DataFrame(identifiers | answers | probabilities | embedding)

@@ -15,10 +15,10 @@ from mlir_core.readers.loading import Origin
 
 SAMPLE = 24  # images that are tried, to stand for the rest
 START = 1.0  # seconds to open any data
-A_BYTE = 3e-7  # seconds, of a table or a scan
-LOADING_A_NETWORK = 8.0  # seconds, with its libraries
+SECONDS_PER_BYTE = 3e-7  # seconds, of a table or a scan
+SECONDS_TO_LOAD = 8.0  # seconds, with its libraries
 # Seconds for an image on one core.
-AN_IMAGE = {"resnet18": 0.075, "resnet50": 0.16, "dinov2-small": 0.2}
+SECONDS_PER_IMAGE = {"resnet18": 0.075, "resnet50": 0.16, "dinov2-small": 0.2}
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def estimate(origin: Origin) -> Reading:
         files = _files(origin.path, origin.options.encoding)
         pictures = [file for file in files if file.suffix.lower() in images.SUFFIXES]
         if not pictures:
-            return Reading(START + A_BYTE * sum(file.stat().st_size for file in files))
+            return Reading(START + SECONDS_PER_BYTE * sum(file.stat().st_size for file in files))
     except OSError as error:
         raise InputError(f"{origin.path.name} cannot be read: {error.strerror or error}.") from error
     hashes, decoding = _try(random.Random(0).sample(pictures, min(SAMPLE, len(pictures))))
@@ -53,19 +53,20 @@ def estimate(origin: Origin) -> Reading:
         return Reading(seconds, len(pictures))
     new = round(len(pictures) * uncached / len(set(hashes)))
     named = backbones.short_name(origin.backbone)
-    seconds += LOADING_A_NETWORK + new * (decoding + AN_IMAGE[named or "resnet50"])
+    seconds += SECONDS_TO_LOAD + new * (decoding + SECONDS_PER_IMAGE[named or "resnet50"])
     return Reading(seconds, len(pictures), new, guessed=not named)
 
 
 def _files(path: Path, encoding: str | None) -> list[Path]:
     """The files that reading this path will open."""
-    if not (found := paths.table_files(path)):
+    if not (table_files := paths.table_files(path)):
         folder = paths.folder_of(path)
         return folders.files(folder) if folder else [path]
-    if not (listed := dataframes.path_column(tables.read(found[0], encoding=encoding, most=tables.HEAD)[0])):
-        return found
+    if not (listed := dataframes.path_column(tables.read(table_files[0], encoding=encoding, most=tables.HEAD)[0])):
+        return table_files
     return [
-        found[0].parent / name for name in dataframes.listed_paths(tables.read(found[0], encoding=encoding)[0][listed])
+        table_files[0].parent / name
+        for name in dataframes.listed_paths(tables.read(table_files[0], encoding=encoding)[0][listed])
     ]
 
 

@@ -82,8 +82,8 @@ def _settings(specs: list[Spec]) -> dict[str, dict[str, Any]]:
         for name, value in spec.settings.items():
             seen.setdefault(spec.method, {}).setdefault(name, set()).add(value)
     return {
-        method: {name: sorted(values) if len(values) > 1 else min(values) for name, values in own.items()}
-        for method, own in seen.items()
+        method: {name: sorted(values) if len(values) > 1 else min(values) for name, values in settings.items()}
+        for method, settings in seen.items()
     }
 
 

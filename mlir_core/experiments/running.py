@@ -34,14 +34,14 @@ from mlir_core.training import own_network
 Data = Domains | loading.Origin | str | Path
 FAILURES = {
     "diverged": "They are left out of the means and the differences, and their settings cannot be chosen.",
-    "collapsed": "Each has shrunk its embedding to a point, or gives every row one answer. They are counted, but a low "
-    "discrepancy is then no merit. Lower α or γ, or balance the batches if a class is rare.",
+    "collapsed": "Each has shrunk its embedding to a point, or predicts one class for every row. They are counted, "
+    "but a low discrepancy is then meaningless. Lower α or γ, or balance the batches if a class is rare.",
 }
 
 
 def _announce_reading(origin: loading.Origin) -> None:
     """Say how long new images will take. A table is not parsed just to learn whether it lists any."""
-    if loading.at_hand(origin) or tables.suffix(origin.path) in tables.SUFFIXES:
+    if loading.opens_quickly(origin) or tables.suffix(origin.path) in tables.SUFFIXES:
         return
     if (reading := reading_time.estimate(origin)).images:
         print(f"{reading.describe(1 / training_time.TWO_CORES)}.", file=sys.stderr)

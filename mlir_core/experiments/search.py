@@ -71,7 +71,10 @@ class Search:
             for held in targets:
                 settings = drawn(card.without([held]), name, trial, draw, preset, **fixed)
                 seen_from = [held, *(other for other in domains if nested and other != held)]
-                runs = [planning.spec(card, name, [held, one], trial, settings, versions[name]) for one in seen_from]
+                runs = [
+                    planning.spec(card, name, [held, other_target], trial, settings, versions[name])
+                    for other_target in seen_from
+                ]
                 self.cells.setdefault((name, held, trial), []).append(list(zip(seen_from, runs)))
 
     @cached_property
@@ -82,10 +85,10 @@ class Search:
         """For each cell whose runs are all finished: the chosen draw, checkpoint and run."""
         chosen: dict[tuple[str, int, int], tuple[int, int, Run] | None] = {}
         for key, cell in self.cells.items():
-            found: Any = [[lookup.run(self.card, target, spec, None) for target, spec in plan] for plan in cell]
-            if all(map(all, found)):
-                best = selection.select(self.rule, [(runs[0], runs[1:]) for runs in found])
-                chosen[key] = best and (*best, found[best[0]][0])
+            draws: Any = [[lookup.run(self.card, target, spec, None) for target, spec in plan] for plan in cell]
+            if all(map(all, draws)):
+                best = selection.select(self.rule, [(runs[0], runs[1:]) for runs in draws])
+                chosen[key] = best and (*best, draws[best[0]][0])
         return chosen
 
     def _status(self, key: tuple[str, int, int], choice: tuple[int, int, Run] | None) -> str:

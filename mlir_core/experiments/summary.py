@@ -44,9 +44,9 @@ class Benchmark:
         trials = trials[list(dict.fromkeys(self.table["target"]))]
         against = statistics.paired(self.table, [metric], "erm", "trial") if "erm" in trials.index else None
         for method in dict.fromkeys(self.table["method"]):
-            own = trials.loc[method]
-            row: dict[str, Any] = {corner: methods.title(method), "Trials": len(own)}
-            for name, values in [*own.items(), ("Average", own.mean(axis=1, skipna=False))]:
+            of_method = trials.loc[method]
+            row: dict[str, Any] = {corner: methods.title(method), "Trials": len(of_method)}
+            for name, values in [*of_method.items(), ("Average", of_method.mean(axis=1, skipna=False))]:
                 row |= {name: values.mean(), f"{name}: standard error": values.sem()}
             for pair in [] if against is None else against[against["method"] == method].itertuples():
                 row |= {"Against ERM": scale * pair.difference, "95% low": scale * pair.low}
@@ -60,16 +60,20 @@ class Benchmark:
         numbers = self.numbers(metric)
         targets = list(dict.fromkeys(self.table["target"]))
         rows = []
-        for _, own in numbers.iterrows():
-            row = {numbers.columns[0]: own.iloc[0]}
+        for _, figures in numbers.iterrows():
+            row = {numbers.columns[0]: figures.iloc[0]}
             row |= {
-                name: plus_minus(own[name], own[f"{name}: standard error"], digits) for name in [*targets, "Average"]
+                name: plus_minus(figures[name], figures[f"{name}: standard error"], digits)
+                for name in [*targets, "Average"]
             }
-            row["Worst domain"] = row[(worse * own[targets].astype(float)).fillna(-np.inf).idxmin()]
-            if isinstance(own.get("Finding"), str):
-                low, high = own["95% low"], own["95% high"]
+            row["Worst domain"] = row[(worse * figures[targets].astype(float)).fillna(-np.inf).idxmin()]
+            if isinstance(figures.get("Finding"), str):
+                low, high = figures["95% low"], figures["95% high"]
                 span = "" if np.isnan(low) else f" [{low:+.{digits}f}, {high:+.{digits}f}]"
-                row |= {"Against ERM [95%]": f"{own['Against ERM']:+z.{digits}f}{span}", "Finding": own["Finding"]}
+                row |= {
+                    "Against ERM [95%]": f"{figures['Against ERM']:+z.{digits}f}{span}",
+                    "Finding": figures["Finding"],
+                }
             rows.append(row)
         return pd.DataFrame(rows).fillna("")
 

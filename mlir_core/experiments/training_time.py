@@ -13,8 +13,8 @@ from mlir_core import methods, store
 from mlir_core.data import preprocessing
 from mlir_core.data.domains import Card
 from mlir_core.experiments.analyses import PROBE, Analysis
-from mlir_core.results import KEPT, Spec
-from mlir_core.training.batches import rows_a_step
+from mlir_core.results import KEPT_ROWS, Spec
+from mlir_core.training.batches import rows_per_step
 
 TWO_CORES = 1.4  # how much quicker one process is with a second core
 STEP = 3e-3  # a pass through the network, which the runs of a batch share
@@ -45,7 +45,7 @@ def _training(card: Card, spec: Spec, batch: int) -> float:
     settings = spec.settings
     weights = settings["hidden"] * (min(card.columns, preprocessing.COMPONENTS) + settings["width"])
     row = (card.row_seconds or ROW + WEIGHT * weights) * (settings.get("image_size", 224) / 224) ** 2
-    rows = min(len(spec.sources) * settings["batch"], rows_a_step(settings["batch"]))
+    rows = min(len(spec.sources) * settings["batch"], rows_per_step(settings["batch"]))
     passes = 1 if spec.method == "erm" else 1.6 + 0.7 * settings.get("m", 0)
     pairs = math.comb(len(spec.sources), 2) if "adversary_steps" in settings else 0
     adversaries = ADVERSARY_WEIGHT * pairs * len(card.class_names) * settings["width"]
@@ -57,6 +57,6 @@ def of_analysis(card: Card, spec: Spec, analysis: Analysis | None) -> float:
         return 0
     if analysis.kind != PROBE.kind:
         return TSNE if analysis.options.get("kind") == "tsne" else OTHER_ANALYSIS
-    rows = min(KEPT, max(map(sum, card.counts)))
+    rows = min(KEPT_ROWS, max(map(sum, card.counts)))
     values = rows * (len(card.class_names) + spec.settings.get("width", 0))
     return PROBED_VALUE * values * len(card.domain_names) ** 2 * spec.settings.get("checkpoints", 0)

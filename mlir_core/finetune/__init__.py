@@ -9,7 +9,7 @@ extensions.register(
         kind=KIND,
         network="mlir_core.finetune.backbone",
         methods="mlir_core.finetune.sagnet",
-        offers="feature maps, so it runs only when fine-tuning (--finetune)",
+        offers="feature maps, so it runs only when fine-tuning",
         sample="mlir_core.finetune.sample:images",
         from_images="mlir_core.finetune.recipe:for_finetuning",
     )

@@ -60,7 +60,7 @@ class ImageRows:
             seeds = (
                 np.random.default_rng(key).integers(2**31, size=len(rows)).tolist() for rows, key in zip(batches, keys)
             )
-            items = [list(zip(rows.tolist(), own)) for rows, own in zip(batches, seeds)]
+            items = [list(zip(rows.tolist(), row_seeds)) for rows, row_seeds in zip(batches, seeds)]
         for pixels in loader(images, items, device.type == "cuda"):
             yield pixels.to(device, non_blocking=device.type == "cuda")
 
@@ -99,7 +99,7 @@ class Embedding:
         like = params["output.weight"]
         self.network.to(like)  # for its buffers
         names = [name for name, _ in self.network.named_parameters()]
-        own = {name: params[f"backbone.{name}"].squeeze(0) for name in names}  # one run at a time
+        weights = {name: params[f"backbone.{name}"].squeeze(0) for name in names}  # one run at a time
         weight, bias = (part.to(like) for part in self.colour_map)
         x = (batch.x[0].to(like) / 255 @ weight.T + bias).permute(0, 3, 1, 2)
         extras = {}
@@ -110,7 +110,7 @@ class Embedding:
 
         mixed = like.is_cuda and torch.cuda.is_bf16_supported(including_emulation=False)
         with self.early.register_forward_hook(intercept), torch.autocast("cuda", torch.bfloat16, enabled=mixed):
-            output = torch.func.functional_call(self.network, own, kwargs={"pixel_values": x})
+            output = torch.func.functional_call(self.network, weights, kwargs={"pixel_values": x})
         features = self.pretrained.pooled(output).to(like)
         if self.dropout and isinstance(batch, Batch):
             generator = torch.Generator().manual_seed(int(batch.noise[0, 0, 0] * 2**24))

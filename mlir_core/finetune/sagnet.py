@@ -1,6 +1,6 @@
 """SagNet: classify with each image's style swapped for another's, and make style alone useless for classifying.
 
-An image's *style* is the mean and deviation of each channel of its early feature maps; its *content* is the rest.
+An image's *style* is each channel's mean and standard deviation in its early feature maps; its *content* is the rest.
 """
 
 from __future__ import annotations

@@ -26,9 +26,9 @@ class Adam:
             second_bias = (1 - BETA2**self.count).sqrt()
             rate = -lr * second_bias / first_bias
             epsilon = EPSILON * second_bias
-            pull = 1 - self.beta1
+            new_weight = 1 - self.beta1
             for name, grad in grads.items():
-                first = self.first[name].lerp_(grad, per_run(pull, grad))
+                first = self.first[name].lerp_(grad, per_run(new_weight, grad))
                 second = self.second[name].mul_(BETA2).addcmul_(grad, grad, value=1 - BETA2)
                 self.params[name].addcmul_(first / second.sqrt().add_(per_run(epsilon, grad)), per_run(rate, grad))
 

@@ -53,8 +53,8 @@ class Adversaries:
         log_p = self.logits(z).log_softmax(2)
         return (self._targets(z, batch) * log_p).sum((2, 3)).abs()
 
-    def climb(self, z: Tensor, batch: Batch) -> None:
-        """Widen the gaps, while the embedding stays still. As in logistic regression, the slope is (onehot − p) zᵀ."""
+    def ascend(self, z: Tensor, batch: Batch) -> None:
+        """Gradient ascent on the gaps, with z fixed. As in logistic regression, the gradient is (onehot − p) zᵀ."""
         rows = with_ones(z.detach())  # [R, d + 1, N]
         targets = self._targets(z, batch)
         for _ in range(self.settings.adversary_steps):
@@ -74,7 +74,7 @@ class Adversaries:
             self.weights /= (self.weights.norm(dim=(2, 3), keepdim=True) / self.limit).clamp(min=1)
 
     def logits(self, z: Tensor) -> Tensor:
-        """[R, P, C, N]: every adversary's answer on every row."""
+        """[R, P, C, N]: every adversary's logits for every row."""
         flat = self.weights.flatten(1, 2)
         return torch.baddbmm(flat[..., -1:], flat[..., :-1], z).unflatten(1, self.weights.shape[1:3])
 

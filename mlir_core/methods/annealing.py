@@ -27,5 +27,5 @@ class Annealed(Method):
         return self.settings.weight.where(self.started(batch.step), self.settings.weight.clamp(max=1))
 
     def restarts(self, batch: Batch) -> Tensor:
-        """Adam's memory of the small gradients so far would turn the first large ones into huge steps."""
+        """Reset Adam when the penalty starts. Its small second moments would make the next steps huge."""
         return self.started(batch.step) & ~self.started(batch.step - 1)

@@ -2,7 +2,7 @@
 
     meta-training (Algorithm 1), at each step
       1  take the next source as the meta-target
-      2  the adversaries climb their gaps, at ψ
+      2  update the adversaries by gradient ascent on their gaps, at ψ
       3  ψ′ = ψ after m steps of size αη down the mean gap among the other sources
       4  G  = the gradient, at ψ′, of the mean gap between the meta-target and each other source
       5  descend from ψ: the gradient of the task loss + γ × G; discard ψ′
@@ -30,7 +30,7 @@ class Bilevel(BilevelOptions, Invariance):
             return super().gradients(params, batch)  # invariance
         meta_targets = self.meta_targets(batch)  # line 1: the next source, unless the settings ask for all
         z, _ = self.model.embed(params, batch)  # [R, d, N]
-        self.adversaries.climb(z, batch)  # line 2
+        self.adversaries.ascend(z, batch)  # line 2
         grads = gradient(self.task_loss(params, z, batch), params, keep_graph=True)
         for meta_target in meta_targets:
             g = self.meta_gradient(params, z, batch, meta_target)  # lines 3 and 4
@@ -38,7 +38,7 @@ class Bilevel(BilevelOptions, Invariance):
         return grads
 
     def meta_gradient(self, params: Params, z: Tensor, batch: Batch, meta_target: Tensor) -> Params:
-        """How would the gap to a domain that we pretend is new respond, after adapting to the others?"""
+        """G: the gradient of the meta-target's gaps, after the embedding has adapted to the other sources."""
         psi = embedding_part(params)
         exact = self.settings.order == 2
         optimiser = InnerOptimiser(self.settings.inner_step, self.settings.alpha * batch.lr, exact)

@@ -64,10 +64,10 @@ class InnerOptimiser:
     def step(self, params: Params, loss: Tensor) -> Params:
         self.count += 1
         at_psi = self.count == 1  # that graph is used again
-        slope = gradient(loss, embedding_part(params), keep_graph=at_psi, differentiable=self.exact)
+        grads = gradient(loss, embedding_part(params), keep_graph=at_psi, differentiable=self.exact)
         if self.kind == "adam":
-            slope = {name: self._direction(name, grad) for name, grad in slope.items()}
-        return plus(params, slope, -self.rate) if self.exact else moved(params, slope, -self.rate)
+            grads = {name: self._direction(name, grad) for name, grad in grads.items()}
+        return plus(params, grads, -self.rate) if self.exact else moved(params, grads, -self.rate)
 
     def _direction(self, name: str, grad: Tensor) -> Tensor:
         first = grad
@@ -77,5 +77,5 @@ class InnerOptimiser:
             second = self.means[name][1].lerp(second, (1 - BETA2) / (1 - BETA2**self.count))
         self.means[name] = first, second
         if self.exact:
-            second = second.clamp(min=1e-30)  # a square root has no slope at 0
+            second = second.clamp(min=1e-30)  # a square root has no gradient at 0
         return first / (second.sqrt() + EPSILON)

@@ -1,4 +1,4 @@
-"""DANN and CDANN: a discriminator learns to name each row's source, and the embedding learns to defeat it."""
+"""DANN and CDANN: a discriminator predicts each row's source, and the embedding gets its reversed gradient."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ class DANNSettings(Common):
     discriminator_steps: int = setting(
         1, "Its steps for each of the embedding's.", lambda rng, _: int(2 ** rng.uniform(0, 3)), least=1, most=100
     )
-    gradient_penalty: float = setting(0.0, "The weight that keeps its slope in z small.", log_uniform(0.01, 10))
+    gradient_penalty: float = setting(0.0, "The weight of the penalty on its gradient in z.", log_uniform(0.01, 10))
 
 
 class DANN(Method):
@@ -38,7 +38,7 @@ class DANN(Method):
         return first | second | new_layer("out", HIDDEN, self.heads() * self.sources, rng)
 
     def heads(self) -> int:
-        """How many answers the discriminator gives for a row."""
+        """How many predictions the discriminator makes for a row."""
         return 1
 
     def penalty(self, params: Params, z: Tensor, batch: Batch) -> Tensor:
@@ -47,15 +47,15 @@ class DANN(Method):
         return -self.settings.weight * self.domain_loss(z, batch)
 
     def train_discriminator(self, z: Tensor, batch: Batch) -> None:
-        slopes = gradient(self.head_losses(z, batch), {"z": z}, differentiable=True)["z"]  # [R, d, N]
-        loss = self.domain_loss(z, batch) + self.settings.gradient_penalty * slopes.square().sum(1).mean(1)
+        input_gradients = gradient(self.head_losses(z, batch), {"z": z}, differentiable=True)["z"]  # [R, d, N]
+        loss = self.domain_loss(z, batch) + self.settings.gradient_penalty * input_gradients.square().sum(1).mean(1)
         self.discriminator.descend(gradient(loss, self.discriminator.params), self.settings.discriminator_lr)
 
     def head_losses(self, z: Tensor, batch: Batch) -> Tensor:
-        """[R, heads, N]: the loss at naming each row's source."""
-        own = self.discriminator.params
-        hidden = linear(own, "middle", linear(own, "hidden", z).relu()).relu()
-        logits = linear(own, "out", hidden).unflatten(1, (-1, self.sources))
+        """[R, heads, N]: the loss of predicting each row's source."""
+        weights = self.discriminator.params
+        hidden = linear(weights, "middle", linear(weights, "hidden", z).relu()).relu()
+        logits = linear(weights, "out", hidden).unflatten(1, (-1, self.sources))
         source = torch.arange(z.shape[2], device=z.device) // batch.y.shape[2]
         return cross_entropy(logits, source.expand(*logits.shape[:2], -1))
 

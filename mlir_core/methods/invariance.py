@@ -1,4 +1,4 @@
-"""Invariance learning: adversaries climb their gaps, and the embedding descends them."""
+"""Invariance learning: adversaries maximise their gaps, and the embedding minimises them."""
 
 from __future__ import annotations
 
@@ -22,5 +22,5 @@ class Invariance(Method):
         self.adversaries = Adversaries(self) if self.sources < MANY else ManyAdversaries(self)
 
     def penalty(self, params: Params, z: Tensor, batch: Batch) -> Tensor:
-        self.adversaries.climb(z, batch)
+        self.adversaries.ascend(z, batch)
         return self.settings.alpha * self.adversaries.gaps(z, batch).mean(1)

@@ -14,6 +14,6 @@ class IRM(Annealed):
     def penalty(self, params: Params, z: Tensor, batch: Batch) -> Tensor:
         logits = self.model.classify(params, z)
         error = logits.softmax(1) - one_hot(batch.y.flatten(1), self.model.classes, z)
-        slope = (error * logits).sum(1).view_as(batch.y)  # of each row's loss in w, for logits × w at w = 1
-        first, second = slope.tensor_split(2, dim=2)  # the product of two halves estimates the square without bias
+        derivative = (error * logits).sum(1).view_as(batch.y)  # of each row's loss in w, for logits × w at w = 1
+        first, second = derivative.tensor_split(2, dim=2)  # the product of two halves estimates the square without bias
         return self.weight_now(batch) * (first.mean(2) * second.mean(2)).mean(1)

@@ -26,7 +26,7 @@ class ManyAdversaries(Adversaries):
         log_p = (self.weights @ self._seen(z, batch)).log_softmax(2)
         return (self._targets(z, batch) * log_p).sum((2, 3)).abs()
 
-    def climb(self, z: Tensor, batch: Batch) -> None:
+    def ascend(self, z: Tensor, batch: Batch) -> None:
         rows = self._seen(z.detach(), batch)
         targets = self._targets(z, batch)
         for _ in range(self.settings.adversary_steps):

@@ -36,12 +36,12 @@ class MetaReg(Method):
         z = z.detach().unflatten(2, batch.y.shape[1:]).transpose(1, 2)  # [R, S, d, n]
         theta = self.heads.params["theta"]  # a classifier for each source
         phi = self.regulariser.params["phi"]
-        own = gradient(cross_entropy(theta @ z, batch.y).mean(2).sum(1), self.heads.params)
+        head_gradients = gradient(cross_entropy(theta @ z, batch.y).mean(2).sum(1), self.heads.params)
 
-        pull = own["theta"] + phi[:, None] * theta.detach().sign()  # the gradient of loss + Σ φ|θ|
-        stepped = theta.detach() - per_run(self.settings.step_size, pull) * pull
+        regularised = head_gradients["theta"] + phi[:, None] * theta.detach().sign()  # the gradient of loss + Σ φ|θ|
+        stepped = theta.detach() - per_run(self.settings.step_size, regularised) * regularised
         other = (torch.arange(self.sources, device=z.device) + 1 + batch.step % (self.sources - 1)) % self.sources
         elsewhere = cross_entropy(stepped @ z[:, other], batch.y[:, other]).mean((1, 2))
         self.regulariser.descend(gradient(elsewhere, self.regulariser.params), self.settings.regulariser_lr)
-        self.heads.descend(own, batch.lr)
+        self.heads.descend(head_gradients, batch.lr)
         return (phi.detach().clamp_(min=0) * params["classifier.weight"].abs()).sum((1, 2))

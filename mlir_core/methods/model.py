@@ -26,7 +26,7 @@ class Batch(Rows):
     """Training rows, source after source."""
 
     y: Tensor  # [R, S, n]
-    filler: Tensor  # [R, S, n]: true where a row stands in for a class that its source lacks
+    filler: Tensor  # [R, S, n]: true where a row is padding for a class that its source lacks
     noise: Tensor  # [R, S, n]: uniform numbers from the run's seed, for a method's own random choices
     step: Tensor  # []
     lr: Tensor  # [R]: this step's η
@@ -43,7 +43,7 @@ class Batch(Rows):
         )
 
     def partners(self) -> Tensor:
-        """[R, S]: the source that follows each one, when they stand in a ring in random order."""
+        """[R, S]: the source that follows each one, in a random cyclic order."""
         ring = self.noise[:, :, 0].argsort(1)
         return ring.roll(-1, 1).gather(1, ring.argsort(1))
 

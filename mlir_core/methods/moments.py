@@ -9,7 +9,7 @@ from mlir_core.methods.base import Method
 from mlir_core.methods.model import Batch, Params
 from mlir_core.methods.settings import Common, around, setting
 
-SHARPNESS = [0.001, 0.01, 0.1, 1, 10, 100, 1000]  # g, in MMD's kernels
+KERNEL_GAMMAS = [0.001, 0.01, 0.1, 1, 10, 100, 1000]  # g, in MMD's kernels
 
 
 @dataclass(frozen=True)
@@ -59,18 +59,18 @@ class MMD(Method):
     def penalty(self, params: Params, z: Tensor, batch: Batch) -> Tensor:
         lengths = (z * z).sum(1, keepdim=True)  # [R, 1, N]
         distances = torch.baddbmm(lengths + lengths.mT, z.mT, z, alpha=-2)  # [R, N, N], squared
-        kernel = _with_known_slope(distances)
+        kernel = _kernel_sum(distances)
         blocks = kernel.unflatten(1, batch.y.shape[1:]).sum(2).unflatten(2, batch.y.shape[1:]).sum(3)  # [R, S, S]
         return self.settings.weight * mean_pair_distance(blocks / batch.y.shape[2] ** 2)
 
 
-def _with_known_slope(distances: Tensor) -> Tensor:
-    """The sum of the kernels. Its slope is added up alongside, which spares autograd seven large tables."""
+def _kernel_sum(distances: Tensor) -> Tensor:
+    """The sum of the kernels. Its derivative is summed by hand, so that autograd need not store seven matrices."""
     fixed = distances.detach().clamp(min=0)
     value = torch.zeros_like(fixed)
-    slope = torch.zeros_like(fixed)
-    for g in SHARPNESS:
-        kernel = (-g * fixed).clamp_(min=-60).exp_()  # a CPU is very slow on numbers that all but underflow
+    derivative = torch.zeros_like(fixed)
+    for g in KERNEL_GAMMAS:
+        kernel = (-g * fixed).clamp_(min=-60).exp_()  # a CPU is very slow on numbers that nearly underflow
         value += kernel
-        slope.add_(kernel, alpha=-g)
-    return value + slope * (distances - distances.detach())
+        derivative.add_(kernel, alpha=-g)
+    return value + derivative * (distances - distances.detach())

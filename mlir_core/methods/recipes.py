@@ -8,7 +8,7 @@ from mlir_core.data.domains import Card
 from mlir_core.methods.settings import Common
 
 PLANE_RECIPE = {"hidden": 32, "width": 8, "lr": 1e-2, "batch": 128}  # 2-D data
-TABLE_RECIPE = {"balanced": False, "weight_decay": 0.1}  # where the features tell little, class shares tell much
+TABLE_RECIPE = {"balanced": False, "weight_decay": 0.1}  # with weak features, the class prior matters
 FEW_CLASSES = 16  # as many as the usual embedding has outputs
 LARGE_BATCHES = [128, 256, 512]
 
@@ -38,5 +38,5 @@ def _for_batches(sizes: np.ndarray) -> dict[str, Any]:
 def _rate_for_a_table(rows: int, steps: int) -> float:
     """A table's labels are noisy, and the fewer its rows, the sooner a network overfits."""
     rate = 3e-4 if rows < 1000 else 1e-3 if rows < 4000 else Common.lr
-    lr_scale = max(1, Common.steps / steps)  # a shorter run has as far to go
+    lr_scale = max(1, Common.steps / steps)  # a shorter run needs larger steps
     return min(lr_scale * rate, Common.lr)

@@ -24,10 +24,10 @@ class SiteSplit(Method):
     Settings: ClassVar[type] = SiteSplitSettings
 
     def gradients(self, params: Params, batch: Batch) -> Params:
-        dealt = batch.noise[:, :, 0].argsort(1)  # [R, S]: the sources in random order
+        shuffled = batch.noise[:, :, 0].argsort(1)  # [R, S]: the sources in random order
         outer_count = min(max(2, self.sources // 2), self.sources - 1)
-        inner = batch.of(dealt[:, outer_count:])
-        outer = batch.of(dealt[:, :outer_count])
+        inner = batch.of(shuffled[:, outer_count:])
+        outer = batch.of(shuffled[:, :outer_count])
         adapted = moved(params, self.task_gradient(params, inner), -self.settings.step_size)
         z, extras = self.model.embed(adapted, outer)
         return gradient(self.model.source_losses(adapted, z, outer).mean(1) + self.meta_penalty(extras, outer), adapted)

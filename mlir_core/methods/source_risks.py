@@ -1,4 +1,4 @@
-"""V-REx and GroupDRO: both look at each source's own loss, and want none to fall behind."""
+"""V-REx and GroupDRO: both act on the sources' separate losses, so that none stays high."""
 
 from dataclasses import dataclass
 
@@ -37,8 +37,8 @@ class GroupDRO(Method):
     Settings = GroupDROSettings
 
     def setup(self) -> None:
-        own = self.learner("sources", lambda rng: {"log_q": torch.zeros(self.sources)})
-        self.log_q = own.params["log_q"].requires_grad_(False)  # [R, S]
+        learner = self.learner("sources", lambda rng: {"log_q": torch.zeros(self.sources)})
+        self.log_q = learner.params["log_q"].requires_grad_(False)  # [R, S]
 
     def gradients(self, params: Params, batch: Batch) -> Params:
         z, _ = self.model.embed(params, batch)

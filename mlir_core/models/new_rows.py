@@ -51,7 +51,7 @@ def encode(
         else:
             parts.append(column)
     compact = np.stack(parts, 1)
-    if any(len(names) != 1 for names in categories.values()):  # beside a tick, a blank is a value
+    if any(len(names) != 1 for names in categories.values()):  # in a column of one value, a blank is a second value
         findings += empty_rows(np.column_stack([_is_gap(column) for column in columns.values()]))
     return np.array(encoding.features(compact, schema)), findings
 
@@ -106,7 +106,7 @@ def check_numbers(
         if known.any():
             findings += _differences(key, column[known], z[known, k], state["mean"][k])
         elif len(column) >= ENOUGH_ROWS:
-            findings.append(fact(f"Column '{key}' has no values, so the training rows' mean stands in.", [key]))
+            findings.append(fact(f"Column '{key}' has no values, so the training rows' mean is used.", [key]))
     return findings
 
 

@@ -57,14 +57,14 @@ class TrainedModel:
                 frame = arrays.numbered(x)
         if frame is None:
             x = x[:, self.state["columns"]]
-            found = new_rows.empty_rows(np.isnan(x))
+            remarks = new_rows.empty_rows(np.isnan(x))
         else:
-            x, found = new_rows.encode(tables.from_frame(new_rows.NAME, frame), schema, options, self.missing)
+            x, remarks = new_rows.encode(tables.from_frame(new_rows.NAME, frame), schema, options, self.missing)
         if np.isinf(x).any():
             raise InputError("The model takes finite features, but one of these is infinite.")
         if "limit" in self.state:  # its columns are scaled one by one
-            found += new_rows.check_numbers(x, schema, self.state, options)
-        findings.report(new_rows.NAME, [finding.settled_by(options) for finding in found])
+            remarks += new_rows.check_numbers(x, schema, self.state, options)
+        findings.report(new_rows.NAME, [finding.settled_by(options) for finding in remarks])
         return preprocessing.apply(self.state, x)
 
     def _array(self, rows: Any) -> np.ndarray:
@@ -151,13 +151,13 @@ def _as_frame(rows: Any) -> pd.DataFrame | None:
 
 @dataclass(frozen=True)
 class ReferenceModel(TrainedModel):
-    """A fitted scikit-learn classifier behind our preprocessing. Its probabilities stand in for an embedding."""
+    """A fitted scikit-learn classifier behind our preprocessing. Its probabilities serve as its embedding."""
 
     classifier: Any = None
 
     def _forward(self, inputs: torch.Tensor) -> tuple[np.ndarray, np.ndarray]:
-        chances = self.classifier.predict_proba(inputs.numpy())
-        return chances, chances
+        probabilities = self.classifier.predict_proba(inputs.numpy())
+        return probabilities, probabilities
 
     def to_bytes(self) -> bytes:
         raise InputError("A scikit-learn reference cannot be saved as a model file, which holds a network's weights.")

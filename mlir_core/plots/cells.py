@@ -55,7 +55,7 @@ class Grid:
 
     def clicks(self) -> go.Scatter:
         """A heatmap returns no clicks, so unseen markers lie over its cells. Each carries its two values."""
-        x, y = (axis.ravel() for axis in np.meshgrid(*(range(len(own)) for own in self.values)))
+        x, y = (axis.ravel() for axis in np.meshgrid(*(range(len(values)) for values in self.values)))
         return go.Scatter(
             x=x,
             y=y,

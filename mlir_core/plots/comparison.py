@@ -91,9 +91,9 @@ def dots(
     )
     for place, metric in enumerate(metrics):
         for row, name in enumerate(names):
-            own = table[table[by] == name]
-            values = own.groupby("seed")[metric].mean()
-            colour = style.method_line(own["method"].iloc[0])["color"]
+            of_name = table[table[by] == name]
+            values = of_name.groupby("seed")[metric].mean()
+            colour = style.method_line(of_name["method"].iloc[0])["color"]
             mean, margin = interval(values)
             whisker = {"array": [margin], "thickness": 2, "width": 5}
             seeds = go.Scatter(

@@ -36,17 +36,18 @@ def difference_map(
     table, held = layout.table(results)
     if method == against or not {method, against} <= set(table["method"]):
         raise InputError(f"A difference needs two of the sweep's methods: {', '.join(table['method'].unique())}.")
-    found = statistics.by_cell(table, method, against, metric, list(layout.names)).set_index(list(layout.names))
+    by_cell = statistics.by_cell(table, method, against, metric, list(layout.names)).set_index(list(layout.names))
     accuracy = "accuracy" in metric
-    lead = layout.arranged(found["difference"].where(found["finding"].isin(["higher", "lower"]), 0))
+    lead = layout.arranged(by_cell["difference"].where(by_cell["finding"].isin(["higher", "lower"]), 0))
     strength = FAINTEST + (1 - FAINTEST) * np.abs(lead) / (np.abs(np.nan_to_num(lead)).max() or 1)
     goodness = np.sign(lead) * strength * (1 if accuracy else -1)
-    words = {cell: _words(row, accuracy) for cell, row in found.iterrows()}
+    words = {cell: _words(row, accuracy) for cell, row in by_cell.iterrows()}
     text = [[words.get((x, y), "") for x in layout.values[0]] for y in layout.values[1]]
 
     first = style.safe(methods.title(method))
     second = style.safe(methods.title(against))
-    title = f"{first} − {second}: {style.TITLES[metric].lower()}{' (points)' * accuracy}{style.safe(held)}"
+    unit = " (points)" if accuracy else ""
+    title = f"{first} − {second}: {style.TITLES[metric].lower()}{unit}{style.safe(held)}"
     figure = style.panels([title], 1, 110 + (cells.ROW_HEIGHT + 26) * max(len(layout.values[1]), 3))
     scale = [[0, WORSE], [0.5, TIED], [1, BETTER]]
     figure.add_traces([cells.numbers(goodness, text, colorscale=scale, zmin=-1, zmax=1), layout.clicks()])

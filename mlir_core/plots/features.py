@@ -30,10 +30,10 @@ class Look:
 
 def legend(card: Card, domains: list[int], target: int | None, ink: str = style.GREY) -> list[go.Scatter]:
     """For colour by domain and shape by class."""
-    names = [style.label(card.domain_names[k]) + " (target)" * (k == target) for k in domains]
+    names = [style.domain_label(card.domain_names[k], k == target) for k in domains]
     colours = [ink if k == target else style.domain_colour(k) for k in domains]
     keys = [style.key(name, color=colour, symbol="square") for name, colour in zip(names, colours)]
-    return keys + [style.key(name, symbol=style.symbol(k) + "-open" * (k < 10)) for k, name in _classes(card)]
+    return keys + [style.key(name, symbol=style.symbol(k) + ("-open" if k < 10 else "")) for k, name in _classes(card)]
 
 
 def _classes(card: Card) -> list[tuple[int, str]]:
@@ -48,11 +48,11 @@ def _legend(card: Card, domains: list[int], target: int | None, look: Look) -> l
         by_role = look.colour == "target"
         keys = [style.key("sources", color=style.SOURCES if by_role else style.GREY)]
         if target is not None and target in domains:
-            name = f"{style.label(card.domain_names[target])} (target)"
+            name = style.domain_label(card.domain_names[target], True)
             keys += [style.key(name, color=style.TARGET if by_role else style.GREY, symbol="diamond", size=13)]
         classes = [] if by_role else _classes(card)
         keys += [style.key(name, color=style.class_colour(k), symbol="square") for k, name in classes]
-    return keys + [style.key("misclassified", **_ring(look, 14))] * look.rings
+    return [*keys, style.key("misclassified", **_ring(look, 14))] if look.rings else keys
 
 
 def _ring(look: Look, size: float) -> dict[str, Any]:
@@ -74,13 +74,13 @@ def _traces(card: Card, view: Entry, panel: int, domains: list[int], target: int
     size = 7 if look.enlarged is None else 11
     traces = []
     for domain in sorted(domains, key=lambda k: k == target):  # the target lies on top
-        own = np.flatnonzero(view["domains"] == domain)
-        labels = view["labels"][own].tolist()
+        in_domain = np.flatnonzero(view["domains"] == domain)
+        labels = view["labels"][in_domain].tolist()
         marker = _marker(look, domain, domain == target, labels, size)
         trace = go.Scatter(
-            x=view["xy"][own, 0],
-            y=view["xy"][own, 1],
-            customdata=[[panel, row] for row in view["rows"][own].tolist()],
+            x=view["xy"][in_domain, 0],
+            y=view["xy"][in_domain, 1],
+            customdata=[[panel, row] for row in view["rows"][in_domain].tolist()],
             marker=marker,
             unselected={"marker": {"opacity": marker["opacity"]}},
             hovertext=[style.safe(f"{card.class_name(label)} · {card.domain_names[domain]}") for label in labels],

@@ -47,7 +47,7 @@ def domains_over_time(runs: Sequence[Run], hide_target: bool = False, bounded: b
 
     steps = runs[0].steps.tolist()
     frames: list[dict[int, dict[str, Any]]] = [{} for _ in steps]
-    for col, (run, own) in enumerate(zip(runs, matrices), 1):
+    for col, (run, series) in enumerate(zip(runs, matrices), 1):
         bars = go.Bar(
             marker_color=[style.TARGET if shown[k] == target else style.SOURCES for k in later],
             hovertext=[f"{names[a]} and {names[b]}" for a, b in zip(earlier, later)],
@@ -60,9 +60,9 @@ def domains_over_time(runs: Sequence[Run], hide_target: bool = False, bounded: b
         figure.add_traces([bars, floor, matrix], [1, 1, 2], col)
         for frame, step in zip(frames, steps):
             k = np.abs(run.steps / run.steps[-1] - step / steps[-1]).argmin()
-            frame[first] = {"y": own[k, later, earlier]}
+            frame[first] = {"y": series[k, later, earlier]}
             frame[first + 1] = {"y": [round(run.curves[measure.floor][k], 3)] * 2}
-            frame[first + 2] = {"z": own[k]}
+            frame[first + 2] = {"z": series[k]}
 
     pairs = [signs[a] + signs[b] for a, b in zip(earlier, later)] if len(later) <= MOST_NAMED_PAIRS else []
     figure.update_xaxes(

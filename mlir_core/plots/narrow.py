@@ -55,10 +55,10 @@ def layout(figure: go.Figure, width: int) -> dict[str, Any]:
         top = 1 - row * pitch / height
         old_top = old[_axis("y", stack[0])].domain[1]
         for number, first in zip(stack, stacks[0]):
-            own = old[_axis("y", number)]
-            ends = [top - (old_top - end) * old_height / height for end in own.domain]
+            y_axis = old[_axis("y", number)]
+            ends = [top - (old_top - end) * old_height / height for end in y_axis.domain]
             up: dict[str, Any] = {"domain": [min(max(end, 0), 1) for end in ends]}
-            if column == 0 and own.showticklabels is False:  # it leant on the labels of the first column
+            if column == 0 and y_axis.showticklabels is False:  # it shared the labels of the first column
                 leader = old[_axis("y", first)]
                 up |= {"showticklabels": leader.showticklabels is not False, "title": leader.title.to_plotly_json()}
             changes[_axis("x", number)] = {"domain": [left, right]}

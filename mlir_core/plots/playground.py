@@ -24,11 +24,11 @@ SHADE = [
 CLASS_KEYS = [("class 0", "circle-open"), ("class 1 (shaded)", "triangle-up")]
 
 
-def regions(data: Domains, chance: np.ndarray | None = None) -> go.Heatmap:
-    """The plane, shaded by the chance of class 1 in percent."""
+def regions(data: Domains, probability: np.ndarray | None = None) -> go.Heatmap:
+    """The plane, shaded by the probability of class 1 in percent."""
     x, y = film_frames.axes(data)
     return go.Heatmap(
-        x=x, y=y, z=chance, zmin=0, zmax=100, colorscale=SHADE, zsmooth="best", showscale=False, hoverinfo="skip"
+        x=x, y=y, z=probability, zmin=0, zmax=100, colorscale=SHADE, zsmooth="best", showscale=False, hoverinfo="skip"
     )
 
 
@@ -92,9 +92,9 @@ def film(
         traces = _column(data, run, entry, shown, metrics, highest)
         figure.add_traces(traces, [1, 1, 2] + [3] * (len(traces) - 3), col)
         for k, frame in enumerate(frames):
-            own = min(k, len(entry["points"]) - 1)  # a reference has one frame
-            across, up = entry["points"][own][:, shown]
-            frame[first] = {"z": entry["regions"][own]}
+            checkpoint = min(k, len(entry["points"]) - 1)  # a reference has one frame
+            across, up = entry["points"][checkpoint][:, shown]
+            frame[first] = {"z": entry["regions"][checkpoint]}
             frame[first + 2] = {"x": across, "y": up}
             frame[first + 3] = {"x": [steps[k]] * 2}
         if run.meta_test is not None:
@@ -143,7 +143,7 @@ def _label_axes(figure: go.Figure, data: Domains, last_step: int, quantity: str,
 
 
 def waiting(data: Domains, names: Sequence[str], reveal: bool) -> go.Figure:
-    """The film's stage, with the data alone."""
+    """The data alone, to show while the methods train."""
     figure = style.panels(list(map(methods.title, names)), len(names), 340, 165, horizontal_spacing=0.02)
     target = len(data.card.domain_names) - 1
     x, y = film_frames.axes(data)

@@ -35,6 +35,6 @@ def rows_used(domains: list[str], target: int, rule: str) -> go.Figure:
             textfont={"color": "white", "size": 14},
         )
         figure.add_bar(x=[share] * len(domains), y=list(range(len(domains))), orientation="h", hoverinfo="skip", **look)
-    names = [style.label(name) + " (target)" * (k == target) for k, name in enumerate(domains)]
+    names = [style.domain_label(name, k == target) for k, name in enumerate(domains)]
     figure.update_yaxes(tickvals=list(range(len(domains))), ticktext=names, autorange="reversed", automargin=True)
     return figure.update_xaxes(tickvals=[40, 90], ticktext=["80% of the domain's rows", "20%"], showgrid=False)

@@ -63,13 +63,13 @@ def adversary(data: Domains, entry: Entry, pair: int) -> go.Figure:
     for place, (source, mean) in enumerate(zip(sources, means)):
         decisions = playground.regions(data, entry["adversaries"][pair])
         figure.add_traces([decisions, _cloud(entry, "x", [source])], 1, place + 1)
-        own = entry["source"] == source
+        in_source = entry["source"] == source
         colour = style.domain_colour(source)
-        xy = np.c_[place + np.linspace(-0.3, 0.3, own.sum()), entry["losses"][own, pair]]
+        xy = np.c_[place + np.linspace(-0.3, 0.3, in_source.sum()), entry["losses"][in_source, pair]]
         line = go.Scatter(
             x=[place - 0.45, place + 0.45], y=[mean, mean], mode="lines", line={"color": colour, "width": 4}
         )
-        losses = playground.cloud(xy, entry["labels"][own], [colour] * own.sum())
+        losses = playground.cloud(xy, entry["labels"][in_source], [colour] * in_source.sum())
         figure.add_traces([losses, line.update(showlegend=False, hoverinfo="y")], 1, 3)
     figure = _finish(figure, data, 2)
     return figure.update_yaxes(showticklabels=True, title={"text": "The adversary's loss", "standoff": 2}, col=3)
@@ -88,9 +88,10 @@ def movement(data: Domains, entry: Entry, start: str, end: str, plane: str = "re
     figure = style.panels(titles, 2, 360, horizontal_spacing=0.02, column_widths=[0.4, 0.6])
     figure.add_traces([playground.regions(data, entry[plane][0]), _cloud(entry, "x", sources)], 1, 1)
     for source in sources:
-        own = entry["source"] == source
+        in_source = entry["source"] == source
         path = np.stack(
-            [entry[start][own], (entry[start] + zoom * shift)[own], np.full_like(shift[own], np.nan)], 1
+            [entry[start][in_source], (entry[start] + zoom * shift)[in_source], np.full_like(shift[in_source], np.nan)],
+            1,
         ).reshape(-1, 2)
         line = {"color": style.domain_colour(source), "width": 1.2}
         figure.add_trace(

@@ -41,7 +41,7 @@ TITLES = {
 
 
 def method_line(name: str) -> dict[str, Any]:
-    """The three have colours of their own. The others share five, and differ in their dashes."""
+    """ERM, invariance and bilevel have colours of their own. The others share five, and differ in their dashes."""
     if name not in methods.available():
         return {"color": GREY, "dash": "solid", "width": 2.5}
     if methods.is_reference(name):
@@ -78,6 +78,10 @@ def safe(text: object) -> str:
 def label(name: str, most: int = 20) -> str:
     """A user's name for a domain or a class, short enough to leave the figure its room."""
     return safe(shortened(name, most))
+
+
+def domain_label(name: str, is_target: bool) -> str:
+    return f"{label(name)} (target)" if is_target else label(name)
 
 
 def name(spec: Spec, variant: str = "") -> str:

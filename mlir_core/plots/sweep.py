@@ -32,7 +32,7 @@ def heatmaps(
     table, held = layout.table(results)
     table = table[table["method"] == method]
     metrics = style.visible(shown_metrics(bounded), hide_target)
-    titles = [style.TITLES[metric] + " (%)" * ("accuracy" in metric) + style.safe(held) for metric in metrics]
+    titles = [style.TITLES[metric] + (" (%)" if "accuracy" in metric else "") + style.safe(held) for metric in metrics]
     columns = 2 if len(layout.values[0]) <= 8 else 1  # so that a cell has room for its number
     rows = len(metrics) // columns
     height = rows * (cells.ROW_HEIGHT * max(len(layout.values[1]), 4) + GAP) - GAP
@@ -81,8 +81,8 @@ def cuts(
         along = layout.names[this]
         other = layout.names[that]
         fixed = at[that] if at[that] in layout.values[that] else layout.values[that][0]
-        for method, own in table[table[other] == fixed].groupby("method", sort=False):
-            seeds = own.groupby([along, "seed"])[metrics].mean().groupby(along)
+        for method, of_method in table[table[other] == fixed].groupby("method", sort=False):
+            seeds = of_method.groupby([along, "seed"])[metrics].mean().groupby(along)
             mean = seeds.mean()
             spread = seeds.std()
             x = np.array([layout.values[this].index(value) for value in mean.index])

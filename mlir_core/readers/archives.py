@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import shutil
 import tempfile
 import zipfile
@@ -14,6 +13,7 @@ from pathlib import Path, PurePosixPath
 from mlir_core import store
 from mlir_core.data import limits
 from mlir_core.errors import InputError, UnreadableError
+from mlir_core.readers import folders
 
 DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
 
@@ -49,8 +49,7 @@ def building(folder: Path) -> Iterator[Path]:
 def unpack(file: Path) -> Path:
     """The folder in the cache that holds the archive's files."""
     check_zip(file)
-    with file.open("rb") as stream:
-        folder = store.folder() / "unpacked" / hashlib.file_digest(stream, "sha256").hexdigest()[:24]
+    folder = store.folder() / "unpacked" / folders.content_hash(file)[:24]
     if not folder.is_dir():
         with zipfile.ZipFile(file) as archive, building(folder) as scratch:
             for member in archive.infolist():

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,8 +12,8 @@ import numpy as np
 from mlir_core import devices, progress, store
 from mlir_core.data.domains import Card, Domains
 from mlir_core.lazy import torch
-from mlir_core.readers import pixels
-from mlir_core.readers.images import Album
+from mlir_core.readers import folders, pixels
+from mlir_core.readers.images import ImageSet
 from mlir_core.readers.networks import Pretrained
 
 BACKBONES = {
@@ -37,7 +36,7 @@ def identity(backbone: str) -> str | list[str]:
     """What the cache knows a backbone by: its name on the hub, or the content of a local folder."""
     name = hub_name(backbone)
     files = sorted(file for pattern in ("*.safetensors", "*.json") for file in Path(name).glob(pattern))
-    return [hashlib.sha256(file.read_bytes()).hexdigest() for file in files] or name
+    return [folders.content_hash(file) for file in files] or name
 
 
 def short_name(backbone: str) -> str | None:
@@ -58,11 +57,11 @@ def extracted(hashes: Sequence[str], backbone: str, recipe: str = "") -> dict[st
     """The features that the cache holds of these images, by content."""
     kind = _kind(backbone, recipe or recipe_of(backbone))
     wanted = set(hashes)
-    found: dict[str, np.ndarray] = {}
+    features: dict[str, np.ndarray] = {}
     for key in store.keys(kind):
         if shard := store.read(kind, key):
-            found |= {image: row for image, row in zip(shard.meta["hashes"], shard["features"]) if image in wanted}
-    return found
+            features |= {image: row for image, row in zip(shard.meta["hashes"], shard["features"]) if image in wanted}
+    return features
 
 
 def extract(
@@ -75,22 +74,22 @@ def extract(
 ) -> np.ndarray:
     """float16 features [images, columns]. Only images whose content is new to this backbone are extracted."""
     recipe = recipe or recipe_of(backbone)
-    found = extracted(hashes, backbone, recipe)
-    missing = {content: file for content, file in zip(hashes, files) if content not in found}
+    features = extracted(hashes, backbone, recipe)
+    missing = {content: file for content, file in zip(hashes, files) if content not in features}
     if missing:
         kind = _kind(backbone, recipe)
         rows = _features(list(missing.values()), backbone, recipe, devices.pick(device), pixel_range)
         unsaved: list[str] = []
         with progress.bar(f"Extracting {backbone} features", len(missing), "image") as advance:
             for count, (row, content) in enumerate(zip(rows, missing), 1):
-                found[content] = row
+                features[content] = row
                 unsaved.append(content)
                 if len(unsaved) == SHARD or count == len(missing):
-                    block = np.stack([found[image] for image in unsaved])
+                    block = np.stack([features[image] for image in unsaved])
                     store.write(kind, store.digest(unsaved), store.Entry({"hashes": unsaved}, {"features": block}))
                     unsaved = []
                 advance(1)
-    return np.stack([found[content] for content in hashes])
+    return np.stack([features[content] for content in hashes])
 
 
 def _features(
@@ -132,6 +131,8 @@ def card_of_features(images: Card, backbone: str, columns: int) -> Card:
     return card if recipe_of(backbone) == SQUARE_RESIZE else replace(card, features_recipe=OWN_PROCESSOR)
 
 
-def embed_album(album: Album, backbone: str, device: str | None = None) -> Domains:
-    features = extract(album.files, album.hashes, backbone, device, pixel_range=album.data.card.pixel_range)
-    return replace(album.data, card=card_of_features(album.data.card, backbone, features.shape[1]), features=features)
+def embed_images(image_set: ImageSet, backbone: str, device: str | None = None) -> Domains:
+    features = extract(image_set.files, image_set.hashes, backbone, device, pixel_range=image_set.data.card.pixel_range)
+    return replace(
+        image_set.data, card=card_of_features(image_set.data.card, backbone, features.shape[1]), features=features
+    )

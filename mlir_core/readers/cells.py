@@ -29,7 +29,7 @@ NUMBER = re.compile(f"{POINT}|{COMMA}")
 CURRENCY = re.compile(r"[$€£]")
 NEGATIVE = re.compile(r"[–—‐] ?(.+)|\((.+)\)|(.+)-")  # with a dash, or as accountants write it
 DECORATED = re.compile(r"[<>≤≥~≈=]* ?-?\d[\d.,]* ?[^\W\d]*[/*+]?[^\W\d]*")  # such as <0.5, or 12 mg/dl
-MOST_STRAYS = 20  # different words in a column of numbers; with more, it is a column of text
+MAX_STRAY_WORDS = 20  # different words in a column of numbers; with more, it is a column of text
 GROUPING = re.compile(r"(?<=\d)[ '’](?=\d{3})")
 
 
@@ -70,8 +70,8 @@ class Words:
         """An example, if the column is many numbers of which some have a unit or a sign such as <."""
         sample = self.present[:200]
         alike = [value for value in sample if DECORATED.fullmatch(value)]
-        found = len(alike) > max(20, 0.8 * len(sample))
-        return next((value for value in alike if not NUMBER.fullmatch(value)), "") if found else ""
+        is_numeric = len(alike) > max(20, 0.8 * len(sample))
+        return next((value for value in alike if not NUMBER.fullmatch(value)), "") if is_numeric else ""
 
     @property
     def codes(self) -> np.ndarray:
@@ -180,7 +180,7 @@ def _stray_words(words: Words) -> list[str] | None:
     counts = np.bincount(words.places) * [value is not None for value in words.values]
     grades = len(words.present) <= 12 and counts[odd].min() > 1  # such as 0, 1, 2, 3+
     mostly_gaps = odd.sum() <= 2 and len(words.present) > 20  # many numbers, beside a word such as "not done"
-    if grades or odd.sum() > MOST_STRAYS or (counts[odd].sum() > 0.2 * counts.sum() and not mostly_gaps):
+    if grades or odd.sum() > MAX_STRAY_WORDS or (counts[odd].sum() > 0.2 * counts.sum() and not mostly_gaps):
         return None
     return list(dict.fromkeys(str(value) for value, is_odd in zip(words.values, odd) if is_odd))
 

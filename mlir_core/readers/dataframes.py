@@ -17,7 +17,7 @@ from mlir_core.readers.roles import Table
 
 def from_frame(
     frame: pd.DataFrame, name: str, options: ReadOptions, findings: Sequence[Finding] = (), folder: Path = Path()
-) -> Domains | images.Album:
+) -> Domains | images.ImageSet:
     """`frame` is as `tables.read` gives it. The paths of any images that it lists start from `folder`."""
     table = Table(frame, name, options, findings)
     if listed := path_column(table.features):
@@ -45,7 +45,7 @@ def listed_paths(cells: pd.Series) -> list[str]:
     return [str(path).strip().replace("\\", "/") for path in cells]
 
 
-def _listed_images(table: Table, column: str, folder: Path) -> images.Album:
+def _listed_images(table: Table, column: str, folder: Path) -> images.ImageSet:
     paths = listed_paths(table.frame[column])
     if folders.is_upload(folder) and (outside := [path for path in paths if not folders.lies_in(folder, path)]):
         raise InputError(f"{table.name} lists '{outside[0]}', which is outside the upload.")

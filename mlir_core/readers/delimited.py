@@ -16,7 +16,7 @@ from typing import Any
 
 from mlir_core.data import limits
 from mlir_core.data.findings import Answer, Finding
-from mlir_core.errors import InputError, UnreadableError
+from mlir_core.errors import OptionError, UnreadableError
 from mlir_core.lazy import pd
 
 COMPRESSED: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
@@ -39,15 +39,15 @@ def decoded(file: Path, encoding: str | None = None) -> tuple[str, list[Finding]
     import charset_normalizer
 
     content = _content(file)
-    remedy = "Name its encoding (--encoding), such as cp1250, mac_roman or shift_jis, or save it as UTF-8."
+    remedy = "Name its encoding, such as cp1250, mac_roman or shift_jis, or save it as UTF-8."
     if encoding:
         try:
             return content.decode(encoding).removeprefix("\ufeff"), []
         except (LookupError, ValueError) as error:
-            raise InputError(f"{file.name} cannot be read in the encoding '{encoding}'. {remedy}") from error
+            raise OptionError(f"{file.name} is not in the encoding '{encoding}'. {remedy}", "encoding") from error
     match = charset_normalizer.from_bytes(content, **ENCODINGS).best()
     if match is None:
-        raise InputError(f"{file.name} is not in UTF-8, UTF-16 or Windows-1252. {remedy}")
+        raise OptionError(f"{file.name} is not in UTF-8, UTF-16 or Windows-1252. {remedy}", "encoding")
     if match.encoding != "cp1252":
         return str(match), []
     text = f"{file.name} is not in UTF-8, so it was read as Windows-1252. If names look wrong, give its encoding."

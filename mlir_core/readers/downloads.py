@@ -203,11 +203,11 @@ def _abide(public: PublicSet, host: str, parts: Path, out: Path) -> None:
 
 def _check_counts(public: PublicSet, folder: Path) -> None:
     files = list(folder.glob("*/*/*" if public.domains else "*.1D"))
-    found = {"files": len(files)}
+    counts = {"files": len(files)}
     expected = {"files": public.rows, "domains": len(public.domains), "classes": public.classes}
     if public.domains:
-        found |= {"domains": len({f.parts[-3] for f in files}), "classes": len({f.parts[-2] for f in files})}
-    for what, count in found.items():
+        counts |= {"domains": len({f.parts[-3] for f in files}), "classes": len({f.parts[-2] for f in files})}
+    for what, count in counts.items():
         if count != expected[what]:
             raise InputError(
                 f"It has {count:,} {what}, where {expected[what]:,} are expected. To keep it anyway, add --any-count."

@@ -10,7 +10,7 @@ import numpy as np
 
 from mlir_core.data import limits
 from mlir_core.data.names import TRUTH, fold, meaning, meanings, tidy
-from mlir_core.errors import InputError, UnreadableError
+from mlir_core.errors import OptionError, UnreadableError
 from mlir_core.lazy import pd
 from mlir_core.readers import tables
 from mlir_core.readers.cells import Words
@@ -92,7 +92,7 @@ def encode(columns: dict[str, np.ndarray | Words], name: str) -> tuple[np.ndarra
     try:
         limits.check_table(f"{name}, with a column for each category,", len(parts[0]), len(schema))
     except UnreadableError as error:
-        raise InputError(f"{error} Leave out some text columns (--ignore).") from error
+        raise OptionError(f"{error} Leave out some text columns.", "ignore") from error
     return np.stack(parts, 1), schema
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
 from contextlib import suppress
@@ -23,6 +24,11 @@ def visible(path: Path) -> bool:
 def is_upload(path: Path) -> bool:
     """Whether it was uploaded, or came out of a zip. Such data may not reach outside their own folder."""
     return any(path.is_relative_to(store.folder() / kind) for kind in ("uploads", "unpacked"))
+
+
+def content_hash(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def record_file(file: Path) -> Path:
@@ -47,7 +53,7 @@ def is_result(file: Path) -> bool:
 
 def files(root: Path) -> list[Path]:
     """Every visible file below the folder. Links are followed, unless they lead in a circle or this is an upload."""
-    found = []
+    paths = []
     follow = not is_upload(root)
 
     def visit(folder: Path, above: frozenset[Path]) -> None:
@@ -58,10 +64,10 @@ def files(root: Path) -> list[Path]:
                 if entry.is_dir():
                     visit(Path(entry.path), above | {real})
                 else:
-                    found.append(Path(entry.path))
+                    paths.append(Path(entry.path))
 
     visit(root, frozenset())
-    return sorted(found)
+    return sorted(paths)
 
 
 def lies_in(root: Path, path: str) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -33,7 +32,7 @@ SIXTEEN_BITS = [0, 65535]
 WHITES = [1, 255, 1023, 4095, 16383, 65535]  # of floats, and of 8 to 16 bits
 
 
-class Verdict(NamedTuple):
+class ImageCheck(NamedTuple):
     """What is wrong with an image file, or else what is in it."""
 
     problem: str
@@ -44,7 +43,7 @@ class Verdict(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Album:
+class ImageSet:
     """Readable images with their labels. No network has seen them yet, so `data` has no features."""
 
     data: Domains
@@ -93,106 +92,105 @@ def from_list(
     once: bool = False,
     groups: Sequence[str] | None = None,
     **details: Any,
-) -> Album:
+) -> ImageSet:
     """Check every listed image. With `once`, copies within a domain are dropped."""
     assemble(name, np.empty((len(paths), 0)), labels, domains, content="")  # refuse what is past a limit, at once
-    verdicts = _verdicts(root, paths)
-    skipped = [*skipped, *(f"{path} ({found.problem})" for path, found in zip(paths, verdicts) if found.problem)]
-    kept = [k for k, found in enumerate(verdicts) if not found.problem]
+    checks = _check_all(root, paths)
+    skipped = [*skipped, *(f"{path} ({check.problem})" for path, check in zip(paths, checks) if check.problem)]
+    kept = [k for k, check in enumerate(checks) if not check.problem]
     if not kept:
         raise InputError(f"{name} has no readable image: {listing(skipped, 3)}.")
     if once:
-        kept = sorted({(fold(domains[k]), verdicts[k].content): k for k in reversed(kept)}.values())
+        kept = sorted({(fold(domains[k]), checks[k].content): k for k in reversed(kept)}.values())
     paths, labels, domains = ([column[k] for k in kept] for column in (paths, labels, domains))
-    verdicts = [verdicts[k] for k in kept]
-    pixel_range, remarks = _pixel_range(verdicts)
-    hashes = [_as_seen(found, pixel_range) for found in verdicts]
+    checks = [checks[k] for k in kept]
+    pixel_range, remarks = _pixel_range(checks)
+    hashes = [_cache_key(check, pixel_range) for check in checks]
     findings = [*findings, *(Finding("assumption", remark) for remark in remarks)]
     findings += [fact(f"Skipped {len(skipped):,} files: {listing(skipped, 200)}.")] if skipped else []
     details |= {"paths": paths, "root": root, "pixel_range": pixel_range}
     details["groups"] = None if groups is None else [groups[k] for k in kept]
     nothing = np.empty((len(paths), 0), np.float16)
-    return Album(assemble(name, nothing, labels, domains, content=hashes, findings=findings, **details), hashes)
+    return ImageSet(assemble(name, nothing, labels, domains, content=hashes, findings=findings, **details), hashes)
 
 
-def _verdicts(root: Path, paths: list[str]) -> list[Verdict]:
+def _check_all(root: Path, paths: list[str]) -> list[ImageCheck]:
     """Each image is decoded once: the cache remembers what was found in the contents that were readable."""
     memo = store.digest(str(root.resolve()), "with extremes")
     known = (store.read("checked-images", memo) or store.Entry()).meta
-    verdicts = []
+    checks = []
     threads = 1 if limits.classroom() else devices.cores()  # each holds a decoded image
     with ThreadPoolExecutor(threads) as pool, progress.bar("Checking images", len(paths), "image") as advance:
-        for verdict in pool.map(lambda path: _check(root / path, known), paths):
-            verdicts.append(verdict)
+        for check in pool.map(lambda path: _check(root / path, known), paths):
+            checks.append(check)
             advance(1)
-    readable = {found.content: found for found in verdicts if not found.problem}
+    readable = {result.content: result for result in checks if not result.problem}
     if readable.keys() - known.keys():
         store.write("checked-images", memo, store.Entry(readable))
-    return verdicts
+    return checks
 
 
-def _pixel_range(verdicts: list[Verdict]) -> tuple[list[float], list[str]]:
+def _pixel_range(checks: list[ImageCheck]) -> tuple[list[float], list[str]]:
     """One range for all the images of over 8 bits, so that they keep their relative brightness; and what to say."""
-    deep = [found for found in verdicts if found.deep]
+    deep = [check for check in checks if check.deep]
     if not deep:
         dark = "Every image is almost black. If they are colour images of 10 or 12 bits, save them with 8."
-        return [], [dark] * (max(found.most for found in verdicts) < 17)
-    least = min(found.least for found in deep)
-    most = max(found.most for found in deep)
+        return [], [dark] if max(check.most for check in checks) < 17 else []
+    least = min(check.least for check in deep)
+    most = max(check.most for check in deep)
     white = most if 1 < most < 32 else next((white for white in WHITES if most <= white), most)  # floats overshoot 1
-    found = [0, white] if least >= 0 else [least, max(most, least + 1e-9)]
-    if found == SIXTEEN_BITS:
+    black, white = (0, white) if least >= 0 else (least, max(most, least + 1e-9))
+    if [black, white] == SIXTEEN_BITS:
         return [], []
-    return found, [
+    return [black, white], [
         f"The {len(deep):,} images of more than 8 bits hold values from {least:.4g} to {most:.4g}, so "
-        f"{found[0]:.5g} is taken for black and {found[1]:.5g} for white. For another range, save them with 8 bits."
+        f"{black:.5g} is taken for black and {white:.5g} for white. For another range, save them with 8 bits."
     ]
 
 
-def _as_seen(found: Verdict, pixel_range: Sequence[float]) -> str:
+def _cache_key(check: ImageCheck, pixel_range: Sequence[float]) -> str:
     """What the cache knows an image by. The same file in another range is another picture."""
-    return store.digest(found.content, list(pixel_range)) if found.deep and pixel_range else found.content
+    return store.digest(check.content, list(pixel_range)) if check.deep and pixel_range else check.content
 
 
 def content_hash(file: Path) -> str:
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()[:24]
+    return folders.content_hash(file)[:24]
 
 
 def hashes_of(files: Sequence[Path], pixel_range: Sequence[float] = ()) -> list[str]:
     """The content hashes of images that must all be readable."""
-    verdicts = [_check(file, {}) for file in files]
-    if bad := [f"{file.name} ({found.problem})" for file, found in zip(files, verdicts) if found.problem]:
+    checks = [_check(file, {}) for file in files]
+    if bad := [f"{file.name} ({check.problem})" for file, check in zip(files, checks) if check.problem]:
         raise InputError(f"These images cannot be read: {listing(bad)}.")
-    return [_as_seen(found, pixel_range) for found in verdicts]
+    return [_cache_key(check, pixel_range) for check in checks]
 
 
-def _check(file: Path, known: dict[str, Any]) -> Verdict:
+def _check(file: Path, known: dict[str, Any]) -> ImageCheck:
     if file.suffix.lower() not in SUFFIXES:
-        return Verdict(UNREAD.get(file.suffix.lower(), "not named as an image"))
+        return ImageCheck(UNREAD.get(file.suffix.lower(), "not named as an image"))
     if not file.is_file():
-        return Verdict("not found")
+        return ImageCheck("not found")
     try:
         content = content_hash(file)
-        return Verdict(*known[content]) if content in known else _look_at(file, content)
+        return ImageCheck(*known[content]) if content in known else _inspect(file, content)
     except Image.DecompressionBombError:
-        return Verdict(f"more than {limits.most('pixels'):,} pixels")
+        return ImageCheck(f"more than {limits.most('pixels'):,} pixels")
     except Image.UnidentifiedImageError:
         with file.open("rb") as stream:
             start = stream.read(12)
         really = next((UNREAD[suffix] for sign, suffix in SIGNS.items() if sign in start), "not an image")
-        return Verdict(really if start else "empty")
+        return ImageCheck(really if start else "empty")
     except (OSError, SyntaxError, ValueError):
-        return Verdict("truncated or damaged")
+        return ImageCheck("truncated or damaged")
 
 
-def _look_at(file: Path, content: str) -> Verdict:
+def _inspect(file: Path, content: str) -> ImageCheck:
     image = _decoded(file)
     deep = image.mode[0] in "IF"
     values = np.asarray(image if deep else image.convert("RGBA" if image.has_transparency_data else "RGB"))
     if deep and not (values := values[np.isfinite(values)]).size:
-        return Verdict("no finite pixel")
-    return Verdict("", content, deep, float(values.min()), float(values.max()))
+        return ImageCheck("no finite pixel")
+    return ImageCheck("", content, deep, float(values.min()), float(values.max()))
 
 
 def thumbnail(data: Domains, row: int, size: int = 160) -> Image.Image | None:

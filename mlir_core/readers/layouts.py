@@ -20,7 +20,7 @@ POOLED = "Parts such as train, test and full were pooled, and each image counts 
 Placed = dict[str, tuple[str, str]]  # an image's path → its domain and class
 
 
-def from_folder(root: Path, name: str, unlabelled: Sequence[str] = ()) -> images.Album:
+def from_folder(root: Path, name: str, unlabelled: Sequence[str] = ()) -> images.ImageSet:
     """Read `domain/class/image`, looking inside any wrapping folder; or else lists of `path label`, one a domain."""
     files = folders.files(root)
     pictures = [file for file in files if file.suffix.lower() in images.SUFFIXES | images.UNREAD.keys()]
@@ -40,7 +40,7 @@ def from_folder(root: Path, name: str, unlabelled: Sequence[str] = ()) -> images
     domains, labels = zip(*placed.values())
     blanked = roles.blanked(labels, unlabelled) if unlabelled else labels
     kept, findings = usable_rows(blanked, domains, list(placed))
-    paths, *rows = ([value for value, keep in zip(own, kept) if keep] for own in (placed, blanked, domains))
+    paths, *rows = ([value for value, keep in zip(column, kept) if keep] for column in (placed, blanked, domains))
     findings += [Finding("assumption", POOLED)] if pooled else []
     return images.from_list(inner, name, paths, rows[0], rows[1], stray, findings, once=pooled)
 
@@ -63,25 +63,25 @@ def _by_folders(paths: Sequence[PurePath]) -> tuple[Placed, bool]:
     """Also whether levels such as train and test were passed over. A domain with no class folders has no labels."""
     levels = {path: list(path.parts[:-1]) for path in paths}
     pictures = [path for path in paths if path.suffix.lower() in images.SUFFIXES | images.UNREAD.keys()]
-    unsplit = {path: [part for part in own if fold(part) not in SPLITS] for path, own in levels.items()}
+    unsplit = {path: [part for part in parts if fold(part) not in SPLITS] for path, parts in levels.items()}
     deep = [path for path in pictures if len(levels[path]) >= 2]
     pooled = all(len(unsplit[path]) >= 2 for path in deep) and any(unsplit[p][:2] != levels[p][:2] for p in deep)
     levels = unsplit if pooled else levels
     extra = _extra_levels([levels[path] for path in pictures])
-    levels = {path: own[:1] + own[2:] if own and own[0] in extra else own for path, own in levels.items()}
+    levels = {path: parts[:1] + parts[2:] if parts and parts[0] in extra else parts for path, parts in levels.items()}
     labelled = {levels[path][0] for path in pictures if len(levels[path]) >= 2}
-    placed = {path: (own[0], own[1]) for path, own in levels.items() if len(own) >= 2 and own[0] in labelled}
-    loose = {path: (own[0], "") for path in pictures if len(own := levels[path]) == 1 and own[0] not in labelled}
-    return {path.as_posix(): found for path, found in (placed | loose).items()}, pooled
+    placed = {path: (parts[0], parts[1]) for path, parts in levels.items() if len(parts) >= 2 and parts[0] in labelled}
+    loose = {path: (parts[0], "") for path in pictures if len(parts := levels[path]) == 1 and parts[0] not in labelled}
+    return {path.as_posix(): place for path, place in (placed | loose).items()}, pooled
 
 
 def _extra_levels(levels: list[list[str]]) -> set[str]:
     """The domains that hold one folder, such as `images`, which is no class of another domain and holds the rest."""
     below: dict[str, set[str]] = {}
-    for own in levels:
-        below.setdefault(own[0], set()).update(own[1:2])
+    for parts in levels:
+        below.setdefault(parts[0], set()).update(parts[1:2])
     classes = {name for names in below.values() if len(names) > 1 for name in names}
-    flat = {own[0] for own in levels if len(own) == 2}
+    flat = {parts[0] for parts in levels if len(parts) == 2}
     alike = len(set().union(*below.values())) == 1  # all have the same one folder
     single = {domain for domain, names in below.items() if len(names) == 1 and not names & classes}
     return single if alike else single - flat
@@ -95,7 +95,7 @@ def _by_lists(root: Path, files: list[Path]) -> tuple[Placed, bool]:
         text = delimited.decoded(file)[0]
         limits.check(file.name, max(text.count("\n"), text.count("\r")) + len(placed), "rows")
         lines = [line.strip().replace("\\", "/") for line in text.splitlines() if line.strip()]
-        entries = [(found[1], found[2]) for line in lines if (found := LISTED.fullmatch(line))]
+        entries = [(match[1], match[2]) for line in lines if (match := LISTED.fullmatch(line))]
         if len(entries) <= len(lines) / 2:
             continue
         words = [word for word in re.split(r"[_ .-]", file.stem) if fold(word) not in LIST_WORDS]
@@ -112,11 +112,11 @@ def _by_lists(root: Path, files: list[Path]) -> tuple[Placed, bool]:
 
 
 def _no_layout(name: str, root: Path, inner: Path, pictures: list[Path]) -> str:
-    found = sorted({file.relative_to(inner).parts[0] for file in pictures if inner in file.parent.parents})
-    missing = "class folders are" if found else "domain and class folders are"
-    level = f" There is one level of folders ({listing(found)}); if those are classes, the domains' are missing."
+    top_folders = sorted({file.relative_to(inner).parts[0] for file in pictures if inner in file.parent.parents})
+    missing = "class folders are" if top_folders else "domain and class folders are"
+    level = f" There is one level of folders ({listing(top_folders)}); if those are classes, the domains' are missing."
     return (
         f"{name}: the {missing} missing. Its images lie like {pictures[0].relative_to(root).as_posix()}, and should "
-        f"lie like domain/class/image, such as photo/dog/001.jpg.{level * bool(found)} Or add a table that lists each "
-        "image's path, domain and label."
+        f"lie like domain/class/image, such as photo/dog/001.jpg.{level if top_folders else ''} Or add a table that "
+        "lists each image's path, domain and label."
     )

@@ -114,7 +114,7 @@ class Origin:
         )
 
 
-def read(origin: Origin) -> Domains | images.Album:
+def read(origin: Origin) -> Domains | images.ImageSet:
     """Read and check the data, stopping short of the slow part: images are not yet passed through a backbone."""
     name = origin.name
     path = origin.path
@@ -158,15 +158,17 @@ def _check_options(origin: Origin) -> None:
         origin.options.allow_only([], origin.name)
 
 
-def _settled(data: Domains | images.Album, options: ReadOptions) -> Domains | images.Album:
+def _settled(data: Domains | images.ImageSet, options: ReadOptions) -> Domains | images.ImageSet:
     """With copies of images kept together, and with the questions that `keep` answers marked as answered."""
-    if isinstance(data, images.Album):
+    if isinstance(data, images.ImageSet):
         return replace(data, data=_answered(row_checks.group_copies(data.data, options, data.hashes), options))
     return _answered(data, options)
 
 
 def _answered(data: Domains, options: ReadOptions) -> Domains:
-    return replace(data, card=replace(data.card, findings=[one.settled_by(options) for one in data.card.findings]))
+    return replace(
+        data, card=replace(data.card, findings=[finding.settled_by(options) for finding in data.card.findings])
+    )
 
 
 def preview(origin: Origin) -> Domains:
@@ -175,11 +177,11 @@ def preview(origin: Origin) -> Domains:
         _check_options(origin)
         return pacs.without_features(origin.backbone, origin.path)
     data = read(origin)
-    return data.data if isinstance(data, images.Album) else data
+    return data.data if isinstance(data, images.ImageSet) else data
 
 
-def _trainable(data: Domains | images.Album, origin: Origin, device: str | None) -> Domains:
-    rows = data.data if isinstance(data, images.Album) else data
+def _trainable(data: Domains | images.ImageSet, origin: Origin, device: str | None) -> Domains:
+    rows = data.data if isinstance(data, images.ImageSet) else data
     if rows.card.questions:
         return rows
     if isinstance(data, Domains):
@@ -189,7 +191,7 @@ def _trainable(data: Domains | images.Album, origin: Origin, device: str | None)
     if origin.finetune:
         (from_images,) = (extension.from_images for extension in EXTENSIONS if extension.from_images)
         return resolve_name(from_images)(data, origin.backbone)
-    embedded = backbones.embed_album(data, origin.backbone, device)
+    embedded = backbones.embed_images(data, origin.backbone, device)
     return embedded.noting(row_checks.swaps(embedded))
 
 
@@ -212,7 +214,7 @@ def open_origin(origin: Origin, device: str | None = None) -> Domains:
 
 def open_cached(origin: Origin) -> Domains:
     """`open_origin`, for a process that serves many requests. Files that have changed are read again."""
-    card = describe(origin) if at_hand(origin) else None
+    card = describe(origin) if opens_quickly(origin) else None
     data = (card and _opened.get([origin.key, card.fingerprint])) or open_origin(origin)
     return _opened.get([origin.key, data.card.fingerprint], lambda: data)
 
@@ -239,7 +241,7 @@ def describe(origin: Origin) -> Card | None:
     return Card.from_dict(entry.meta["card"]) if entry else None
 
 
-def at_hand(origin: Origin) -> bool:
+def opens_quickly(origin: Origin) -> bool:
     """Whether the data open quickly: they are built in, or were read before and any features of theirs are cached."""
     if origin.name in catalog.SMALL:
         return origin.path.is_file()

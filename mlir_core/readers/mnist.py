@@ -40,10 +40,10 @@ def _turning(angle: float) -> np.ndarray:
 def rotated() -> Domains:
     """The digits are dealt into six domains, each turned anticlockwise by its own angle."""
     pixels, digits, content = _digits("rotated-mnist")
-    dealt = np.random.default_rng(0).permutation(len(digits)) % len(ANGLES)
+    assigned = np.random.default_rng(0).permutation(len(digits)) % len(ANGLES)
     for domain, angle in enumerate(ANGLES):
-        pixels[dealt == domain] = pixels[dealt == domain] @ _turning(angle)
-    names = np.array([f"rot{angle}" for angle in ANGLES])[dealt]
+        pixels[assigned == domain] = pixels[assigned == domain] @ _turning(angle)
+    names = np.array([f"rot{angle}" for angle in ANGLES])[assigned]
     return assemble("rotated-mnist", pixels, digits, names, content=content, image_shape=(SIDE, SIDE))
 
 
@@ -52,10 +52,10 @@ def colored() -> Domains:
     pixels, digits, content = _digits("colored-mnist")
     rng = np.random.default_rng(0)
     rows = len(digits)
-    dealt = rng.permutation(rows) % len(AGREEMENT)
+    assigned = rng.permutation(rows) % len(AGREEMENT)
     labels = (digits < 5) ^ (rng.random(rows) < LABEL_NOISE)
-    agrees = rng.random(rows) < np.array(list(AGREEMENT.values()))[dealt]
+    agrees = rng.random(rows) < np.array(list(AGREEMENT.values()))[assigned]
     is_green = np.where(agrees, labels, ~labels)[:, None]
     channels = np.concatenate([pixels * ~is_green, pixels * is_green], axis=1)
-    names = np.array(list(AGREEMENT))[dealt]
+    names = np.array(list(AGREEMENT))[assigned]
     return assemble("colored-mnist", channels, labels.astype(int), names, content=content, image_shape=(2, SIDE, SIDE))

@@ -23,7 +23,7 @@ def ships(backbone: str) -> bool:
 
 
 @cache
-def album() -> images.Album:
+def image_set() -> images.ImageSet:
     """The images' names, labels and content hashes. They give the fingerprint that the images themselves would."""
     with (FOLDER / "images.csv").open(encoding="utf-8", newline="") as stream:
         listed = list(csv.DictReader(stream))
@@ -32,17 +32,17 @@ def album() -> images.Album:
     domains = [path.split("/")[0] for path in paths]
     labels = [path.split("/")[1] for path in paths]
     data = assemble("pacs", np.empty((len(paths), 0)), labels, domains, content=hashes, paths=paths)
-    return images.Album(data, hashes)
+    return images.ImageSet(data, hashes)
 
 
 def card(backbone: str) -> Card:
-    return backbones.card_of_features(album().data.card, backbone, COLUMNS[backbones.short_name(backbone)])
+    return backbones.card_of_features(image_set().data.card, backbone, COLUMNS[backbones.short_name(backbone)])
 
 
 def without_features(backbone: str, downloaded: Path) -> Domains:
     """The rows' labels and file names. If the folder `downloaded` exists, their images are shown from there."""
-    data = replace(album().data, card=card(backbone))
-    return replace(data, root=downloaded, hashes=album().hashes) if downloaded.is_dir() else data
+    data = replace(image_set().data, card=card(backbone))
+    return replace(data, root=downloaded, hashes=image_set().hashes) if downloaded.is_dir() else data
 
 
 def load(backbone: str, downloaded: Path) -> Domains:

@@ -42,7 +42,7 @@ def folder_of(path: Path) -> Path | None:
     return path if path.is_dir() else None
 
 
-def read(path: Path, name: str, options: ReadOptions, version: int) -> Domains | images.Album:
+def read(path: Path, name: str, options: ReadOptions, version: int) -> Domains | images.ImageSet:
     """`version` is that of the readers, for what they keep in the cache."""
     if files := table_files(path):
         return table_sets.read(files, files[0].name if len(files) == 1 else name, options, version)

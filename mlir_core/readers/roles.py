@@ -13,7 +13,7 @@ from mlir_core.data.domains import Domains
 from mlir_core.data.findings import Answer, Finding, keep
 from mlir_core.data.names import fold, index_names, listing, meaning
 from mlir_core.data.options import ReadOptions
-from mlir_core.errors import InputError
+from mlir_core.errors import InputError, OptionError
 from mlir_core.lazy import pd
 from mlir_core.readers import cells, encoding, row_checks, subjects, tables
 
@@ -146,10 +146,8 @@ def _roles(frame: pd.DataFrame, name: str, options: ReadOptions) -> dict[str, st
     asked = {"domain": options.domain_column, "label": options.label_column, "group": options.group_column}
     for role, chosen in asked.items():
         if role in tables.USUAL_NAMES and not (chosen := chosen or tables.guess_column(frame, role)):
-            raise InputError(
-                f"{name}: say which column is the {role} (--{role}-column). "
-                f"Its columns are: {listing(list(frame.columns), 30)}."
-            )
+            columns = listing(list(frame.columns), 30)
+            raise OptionError(f"{name}: say which column is the {role}. Its columns are: {columns}.", f"{role}_column")
         if chosen:
             key = tables.column(frame, chosen, name)
             if roles[key] in asked:

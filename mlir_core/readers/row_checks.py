@@ -65,22 +65,22 @@ def _near_repeats(values: np.ndarray) -> int:
     hashes = [pd.util.hash_array(column) * np.uint64(2 * k + 1) for k, column in enumerate(values.T)]
     whole = np.sum(hashes, axis=0)
     distinct = len(pd.unique(whole))
-    return sum(distinct - len(pd.unique(whole - one)) for one in hashes)
+    return sum(distinct - len(pd.unique(whole - of_column)) for of_column in hashes)
 
 
 def swaps(data: Domains) -> list[Finding]:
-    """Sort every row by the nearest class mean. A swap shows as a domain whose classes go to each other's means."""
+    """Classify every row by the nearest class mean. A swap shows as a domain whose classes go to each other's means."""
     card = data.card
     most = max(500, min(20_000, CELLS // data.features.shape[1]))
     rows = np.sort(np.random.default_rng(0).permutation(np.flatnonzero(data.labels >= 0))[:most])
     labels = data.labels[rows]
     domains = data.domains[rows]
-    guesses = _nearest_means(data.features[rows], labels, domains)
+    predicted = _nearest_means(data.features[rows], labels, domains)
     findings = []
     for domain in np.unique(domains):
         here = domains == domain
-        moves = _moves(labels[here], guesses[here])
-        usual = _moves(labels[~here], guesses[~here])
+        moves = _moves(labels[here], predicted[here])
+        usual = _moves(labels[~here], predicted[~here])
         swapped = [k for k, to in moves.items() if to != k and usual.get(k) == k and moves.get(to, to) != to]
         if len({moves[k] for k in swapped}) > 1:
             text = (
@@ -103,19 +103,19 @@ def _nearest_means(x: np.ndarray, labels: np.ndarray, domains: np.ndarray) -> np
         here = domains == domain
         members = labels[here] == np.arange(len(classes))[:, None]  # [classes, rows]
         present = members.any(1)
-        own = members[present] @ x[here] / members[present].sum(1, keepdims=True)
-        x[here] -= own.mean(0)
-        means[present] += (own - own.mean(0)) / len(np.unique(domains))  # a large domain has no more say
+        class_means = members[present] @ x[here] / members[present].sum(1, keepdims=True)
+        x[here] -= class_means.mean(0)
+        means[present] += (class_means - class_means.mean(0)) / len(np.unique(domains))  # each domain counts equally
     spread = x.std(0) + 1e-12
     means /= spread
     return classes[((x / spread) @ means.T - (means**2).sum(1) / 2).argmax(1)]
 
 
-def _moves(labels: np.ndarray, guesses: np.ndarray) -> dict[int, int]:
+def _moves(labels: np.ndarray, predicted: np.ndarray) -> dict[int, int]:
     """For each class whose rows clearly go to one class's mean, which that is."""
     moves = {}
     for label in np.unique(labels):
-        counts = np.bincount(guesses[labels == label])
+        counts = np.bincount(predicted[labels == label])
         if counts.max() > counts.sum() / 2 + counts.sum() ** 0.5:  # two standard errors above a half
             moves[int(label)] = int(counts.argmax())
     return moves

@@ -26,7 +26,7 @@ def examine(
         by_domain = {name: column[places] for name, places in rows.items()}
         known = {name: values[~np.isnan(values)] for name, values in by_domain.items()}
         known = {name: values for name, values in known.items() if len(values) >= ENOUGH_ROWS}
-        texts = [] if len(categories[key]) == 1 else _gaps(by_domain)  # beside a tick, a blank is a value
+        texts = [] if len(categories[key]) == 1 else _gaps(by_domain)  # with one value, a blank is a second
         if len(known) > 1 and categories[key]:
             as_written = cells[key].iloc[np.unique(column, return_index=True)[1]].tolist()
             texts += _spellings(known, as_written)

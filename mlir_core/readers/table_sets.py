@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict
@@ -18,7 +17,7 @@ from mlir_core.data.names import fold, quoted
 from mlir_core.data.options import OPTIONS, ReadOptions
 from mlir_core.errors import CacheError, InputError
 from mlir_core.lazy import pd
-from mlir_core.readers import dataframes, delimited, encoding, images, tables
+from mlir_core.readers import dataframes, delimited, encoding, folders, images, tables
 
 LARGE = 500_000  # bytes
 
@@ -103,7 +102,7 @@ def _with_domains(frame: pd.DataFrame, parts: dict[str, pd.DataFrame], options: 
     return frame
 
 
-def read(files: Sequence[Path], name: str, options: ReadOptions, version: int) -> Domains | images.Album:
+def read(files: Sequence[Path], name: str, options: ReadOptions, version: int) -> Domains | images.ImageSet:
     """A large table is parsed once: after that it comes from the cache, by its content."""
     suffixes = set(map(tables.suffix, files))
     unused = ({"sheet"} if ".xlsx" not in suffixes else set()) | (
@@ -114,7 +113,9 @@ def read(files: Sequence[Path], name: str, options: ReadOptions, version: int) -
     for file in files:
         if tables.suffix(file) in tables.TEXT_SUFFIXES:
             delimited.check_size(file)  # before it is hashed
-    key = store.digest(name, _names(files), list(map(_content, files)), options.given, version) if size > LARGE else ""
+    key = ""
+    if size > LARGE:
+        key = store.digest(name, _names(files), list(map(folders.content_hash, files)), options.given, version)
     if entry := key and store.read("tables", key):
         return _from_entry(entry)
     frame, findings = joined(files, options)
@@ -123,11 +124,6 @@ def read(files: Sequence[Path], name: str, options: ReadOptions, version: int) -
         with suppress(CacheError):
             store.write("tables", key, _to_entry(data))
     return data
-
-
-def _content(file: Path) -> str:
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def _to_entry(data: Domains) -> store.Entry:

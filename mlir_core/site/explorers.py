@@ -17,7 +17,7 @@ from mlir_core.readers.loading import Origin
 from mlir_core.readers.pacs import card as pacs_card
 from mlir_core.site.pages import MEASURE, Control, Part, Site
 from mlir_core.site.text import formulas, markdown
-from mlir_core.teaching import readings, scenes, walkthrough
+from mlir_core.teaching import explanations, scenes, walkthrough
 from mlir_core.teaching.glossary import GLOSSARY
 from mlir_core.teaching.lessons import BY_ADDRESS
 from mlir_core.teaching.scenes import Scene
@@ -49,7 +49,7 @@ def _shown(view: View) -> list[Part]:
 def playground(name: str, shift: str, alpha: str, gamma: str, reveal: str, bounded: bool) -> list[Part]:
     scene = Scene(name, float(shift), inner=float(alpha), outer=float(gamma))
     shown = _shown(film := Film(scene, reveal=reveal == "1", bounded=bounded))
-    about = f"{builtin.about(name, scene.shift, scene.sources)} {readings.outcome(film.runs, film.reveal)}"
+    about = f"{builtin.about(name, scene.shift, scene.sources)} {explanations.outcome(film.runs, film.reveal)}"
     return [markdown(about), *shown]
 
 
@@ -62,7 +62,7 @@ def answer(address: str, guess: int, bounded: bool) -> list[Part]:
     lesson = BY_ADDRESS[address]
     evidence = Evidence(lesson, bounded)
     verdict = f"<div class='{'right' if guess == lesson.answer else 'wrong'}'>{markdown(lesson.verdict(guess))}</div>"
-    parts = [verdict, *_shown(evidence), markdown(readings.paired(evidence.table))]
+    parts = [verdict, *_shown(evidence), markdown(explanations.paired(evidence.table))]
     return parts + _shown(LessonFilm(lesson, bounded, lesson.is_about_target)) if lesson.scene else parts
 
 
@@ -83,7 +83,7 @@ def pacs(target: str, alpha: str, gamma: str, bounded: bool) -> list[Part]:
         markdown("\n\n".join([f"## Training, at α = {alpha} and γ = {gamma}", *view.conclusions()])),
         *curves,
         markdown("## The target against the sources"),
-        *_shown(Features(choices, look=Look("target", ink=style.INK), preview=False)),
+        *_shown(Features(replace(choices, seeds=1), look=Look("target", ink=style.INK), preview=False)),
     ]
 
 
@@ -120,7 +120,7 @@ def _write_playground(site: Site) -> None:
         Control("reveal", "The target", {"0": "Hidden", "1": "Revealed"}, "0", GLOSSARY["target"]),
         MEASURE,
     ]
-    _explorer(site, "index", "Domain generalization", readings.OPENING, controls, playground)
+    _explorer(site, "index", "Domain generalization", explanations.OPENING, controls, playground)
 
 
 def _write_step(site: Site) -> None:

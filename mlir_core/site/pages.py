@@ -18,7 +18,7 @@ from plotly.io.json import to_json_plotly
 
 from mlir_core import progress
 from mlir_core.plots import narrow, player
-from mlir_core.teaching.readings import MEASURES
+from mlir_core.teaching.explanations import MEASURES
 from mlir_core.version import __version__
 
 TEMPLATE = jinja2.Template(Path(__file__).with_name("page.html").read_text(encoding="utf-8"), autoescape=True)

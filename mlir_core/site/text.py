@@ -26,7 +26,7 @@ def markdown(text: str) -> str:
 
 def formulas(latex: list[str]) -> str:
     """Side by side, or on a narrow page one under another."""
-    return f"<div class='formulas'>{''.join(convert(one, display='block') for one in latex)}</div>"
+    return f"<div class='formulas'>{''.join(convert(formula, display='block') for formula in latex)}</div>"
 
 
 def code(source: str) -> str:

@@ -44,6 +44,6 @@ def workbench(data: Domains, method: str = "bilevel", **settings: Any) -> Workbe
     rows = torch.as_tensor(part.sources.rows).double()
     drawn = draw(part.sources, 0, spec.settings["steps"], spec.settings["batch"], spec.settings["balanced"])
     batches = [(rows[index], torch.tensor(y)) for index, y in zip(drawn["index"], drawn["y"])]
-    own = trainer.method.learners.get("adversaries")
-    adversaries = list(own.params["weights"][0].detach().clone()) if own else []
+    learner = trainer.method.learners.get("adversaries")
+    adversaries = list(learner.params["weights"][0].detach().clone()) if learner else []
     return Workbench(trainer, _plain(trainer.params), adversaries, batches)

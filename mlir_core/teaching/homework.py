@@ -116,10 +116,10 @@ def judgement(student: int | str) -> pd.DataFrame:
     metrics = ["source_accuracy", "source_bounded_discrepancy", "target_accuracy"]
     rows: dict[Any, dict[str, Any]] = {}
     chosen = {}
-    for method, own in table.fillna({"alpha": 0, "gamma": 0}).groupby("method", sort=False):
-        means = own.groupby(["alpha", "gamma"])[metrics].mean()
+    for method, runs in table.fillna({"alpha": 0, "gamma": 0}).groupby("method", sort=False):
+        means = runs.groupby(["alpha", "gamma"])[metrics].mean()
         alpha, gamma = means["source_accuracy"].round(6).idxmax()
-        chosen[method] = own[(own["alpha"] == alpha) & (own["gamma"] == gamma)]["target_accuracy"].to_numpy()
+        chosen[method] = runs[(runs["alpha"] == alpha) & (runs["gamma"] == gamma)]["target_accuracy"].to_numpy()
         lead, margin = statistics.interval(chosen[method] - chosen["erm"])
         rows[method] = {"alpha": alpha, "gamma": gamma, **means.loc[alpha, gamma]}
         rows[method] |= {"over ERM": lead, "±": margin, "oracle": means["target_accuracy"].max()}

@@ -124,7 +124,7 @@ LESSONS = {
         "Is it enough that the sources agree?",
         "In every source, a higher point is more likely class 1. In the target that is reversed. Invariance brings "
         "the sources closer together, and is 99% right on them. How accurate is it on the target?",
-        ["About as accurate as on the sources", "Somewhat less, but above chance", "Worse than tossing a coin"],
+        ["About as accurate as on the sources", "Somewhat less, but above chance", "Worse than chance"],
         2,
         "The shortcut points the same way in every source, so the sources can be brought closer without giving it up. "
         "Their agreement promises nothing about a target outside their hull, which stays far from them all.",
@@ -142,8 +142,8 @@ LESSONS = {
         ["It rises", "It stays the same", "It falls"],
         2,
         "If the domains look alike in the embedding, each gets the same share of “class 1” answers, and that cannot be "
-        "right for them all. DANN asks for just that, and pays heavily. Invariance pays a little, chasing a gap that "
-        "the labels cause. Balanced batches make the shares equal, and take the harm away.",
+        "right for them all. DANN enforces just that, and loses much accuracy. Invariance loses a little, by "
+        "narrowing a gap that the labels cause. Balanced batches make the shares equal, and remove the harm.",
         "proportions",
         [
             Arm("ERM, unbalanced", "erm", {"balanced": False}),
@@ -163,8 +163,8 @@ LESSONS = {
         "What does lifting our limit do to accuracy on the sources?",
         ["It rises", "It stays the same", "It falls"],
         2,
-        "An adversary can multiply any gap just by scaling its weights up. Its gradient then drowns the task loss, "
-        "and the embedding spends its steps dodging the adversary instead of learning the classes.",
+        "An adversary can multiply any gap just by scaling its weights up. The gap's gradient is then much "
+        "larger than the task loss's, so the updates reduce the gap and hardly learn the classes.",
         "moons",
         [Arm("Bounded", "invariance", {"alpha": 10}), Arm("Unbounded", "invariance", {"alpha": 10, "bounded": False})],
         ["source_accuracy", BOUNDED.source],
@@ -178,7 +178,7 @@ LESSONS = {
         ["Only α", "Only γ", "Each of them alone"],
         2,
         "They act at different times. γ weighs the outer gradient during meta-training. With γ = 0 the inner step is "
-        "thrown away unused, so α does nothing until meta-test, where it weighs the gaps: see the film's late drop.",
+        "discarded unused, so α does nothing until meta-test, where it weighs the gaps: see the film's late drop.",
         "offset",
         [Arm(f"α = {a}, γ = {g}", "bilevel", {"alpha": a, "gamma": g}) for a, g in [(0, 0), (3, 0), (0, 3), (3, 3)]],
         [BOUNDED.source, "target_accuracy"],

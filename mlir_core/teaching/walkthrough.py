@@ -10,7 +10,7 @@ from mlir_core.teaching.scenes import Scene
 
 STAGES = {
     1: "1 Choose the meta-target",
-    2: "2 Adversaries climb",
+    2: "2 Update the adversaries",
     3: "3 Inner step to ψ′",
     4: "4 Outer gradient",
     5: "5 Task update",
@@ -25,7 +25,7 @@ DIVERGED = "This run has diverged: by this step its numbers have grown without l
 class Stage:
     words: str  # in Markdown
     formulas: list[str]  # in LaTeX, each short enough for a phone
-    reading: str  # of its picture
+    caption: str
 
 
 def _change(before: float, after: float, rose: str, fell: str, stayed: str = "") -> str:
@@ -72,8 +72,8 @@ class Walkthrough:
     def _meta_target(self) -> Stage:
         turn = self.numbers["meta_target"]
         return Stage(
-            f"The sources take turns to play an unseen domain. Now it is **{self.meta_target}**. The real target plays "
-            "no part, and nothing moves yet.",
+            f"The sources take turns to act as an unseen domain. Now it is **{self.meta_target}**. The real target is "
+            "not used, and nothing moves yet.",
             [rf"\text{{step}} \bmod \text{{sources}} = {self.step} \bmod {self.scene.sources} = {turn}"],
             "Part of this step's batch, over the classifier's decisions so far.",
         )
@@ -124,8 +124,8 @@ class Walkthrough:
             "Here they hardly change.",
         )
         return Stage(
-            "A trial copy of the embedding steps down the gaps among the *other* sources, without looking at "
-            f"{self.meta_target}. The step is a fresh Adam's, which keeps just the gradient's sign. {outcome} **Only "
+            "A copy of the embedding takes a step to narrow the gaps among the *other* sources, without using "
+            f"{self.meta_target}. It is Adam's first step, which uses just the gradient's sign. {outcome} **Only "
             f"the copy ψ′ moves.** Each of its weights that has a gradient moves by αη = {each:.3g}, which together "
             f"makes a distance of {self.numbers['inner_distance']:.3f}.",
             [
@@ -143,7 +143,7 @@ class Walkthrough:
         outcome = _change(before, after, "No: it has grown from", "Yes: it has fallen from", "It is still")
         return Stage(
             f"Is {self.meta_target}'s gap to the others any smaller at ψ′? {outcome} {before:.4f}. *G* is the "
-            "direction in which that gap widens at ψ′. **Nothing moves**, and ψ′ is now thrown away.",
+            "direction in which that gap widens at ψ′. **Nothing moves**, and ψ′ is now discarded.",
             [
                 rf"L_\text{{out}} = {self._mean(self.outer)}",
                 rf"L_\text{{out}}(\psi') = {after:.4f}",

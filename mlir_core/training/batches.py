@@ -42,9 +42,9 @@ def draw(sources: Sources, seed: int, steps: int, batch: int, balanced: bool) ->
     """Every step's rows, labels, fillers and noise, each [steps, S, n]. All methods draw the same at one seed."""
     counts = sources.counts  # [S, C]
     count, classes = counts.shape
-    batch = min(batch, max(4, rows_a_step(batch) // count))
-    classes_a_step = min(classes, MOST_CLASSES, batch)
-    rows = round(batch / classes_a_step) * classes_a_step if balanced else batch
+    batch = min(batch, max(4, rows_per_step(batch) // count))
+    classes_per_step = min(classes, MOST_CLASSES, batch)
+    rows = round(batch / classes_per_step) * classes_per_step if balanced else batch
     for_rows, for_classes, for_noise = (np.random.default_rng([seed, stream]) for stream in range(3))
 
     # With the rows sorted by source and then by class, each place in a batch draws from one stretch of them.
@@ -55,9 +55,9 @@ def draw(sources: Sources, seed: int, steps: int, batch: int, balanced: bool) ->
     filler = np.zeros((steps, count, rows), bool)
     if balanced:
         chosen = np.arange(classes)[None]
-        if classes_a_step < classes:
-            chosen = for_classes.random((steps, classes)).argsort(1)[:, :classes_a_step]
-        cell = np.arange(count)[:, None], np.tile(chosen, rows // classes_a_step)[:, None]  # alike for every source
+        if classes_per_step < classes:
+            chosen = for_classes.random((steps, classes)).argsort(1)[:, :classes_per_step]
+        cell = np.arange(count)[:, None], np.tile(chosen, rows // classes_per_step)[:, None]  # alike for every source
         filler |= counts[cell] == 0
         start = np.where(filler, start, starts[cell])
         size = np.where(filler, size, counts[cell])
@@ -66,7 +66,7 @@ def draw(sources: Sources, seed: int, steps: int, batch: int, balanced: bool) ->
     return {"index": index, "y": sources.labels[index], "filler": filler, "noise": noise}
 
 
-def rows_a_step(batch: int) -> int:
+def rows_per_step(batch: int) -> int:
     """The most rows in a step, however many sources there are."""
     return max(MOST_ROWS, 4 * batch)
 
@@ -81,7 +81,9 @@ class Feed:
         for table, seed in dict.fromkeys(zip(sources, seeds)):
             draws[table, seed] = draw(table, seed, settings["steps"], settings["batch"], settings["balanced"])
             draws[table, seed]["index"] += offsets[table]
-        joined = {key: np.stack([own[key] for own in draws.values()], 1) for key in ("index", "y", "filler", "noise")}
+        joined = {
+            key: np.stack([drawn[key] for drawn in draws.values()], 1) for key in ("index", "y", "filler", "noise")
+        }
         self.drawn = {key: torch.tensor(value, device=like.device) for key, value in joined.items()}
         self.draw_of_run = torch.tensor([list(draws).index(run) for run in zip(sources, seeds)], device=like.device)
         self.seed = seeds[0]

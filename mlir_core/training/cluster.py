@@ -20,9 +20,9 @@ from mlir_core.training.grouping import Job
 
 
 def _work(
-    parcel: tuple[Domains, list[bytes]], specs: list[Spec], device: str | None, method: type[Method]
+    payload: tuple[Domains, list[bytes]], specs: list[Spec], device: str | None, method: type[Method]
 ) -> runs.Entries:
-    data, files = parcel
+    data, files = payload
     with tempfile.TemporaryDirectory() as scratch:
         for number, content in enumerate(files):
             Path(scratch, str(number)).write_bytes(content)
@@ -50,15 +50,15 @@ def train(
         raise InputError(f"No Dask scheduler answers at {scheduler}: {error}") from error
     warnings.filterwarnings("ignore", "Sending large graph")
     with client:
-        parcels = {}
+        payloads = {}
         pending = {}
         for batch in batches:
             data = batch[0][0]
-            if id(data) not in parcels:
-                parcels[id(data)] = _send(client, data)
+            if id(data) not in payloads:
+                payloads[id(data)] = _send(client, data)
             specs = [spec for _, spec in batch]
             method = methods.get(specs[0].method)
-            pending[client.submit(_work, parcels[id(data)], specs, device, method, pure=False)] = batch
+            pending[client.submit(_work, payloads[id(data)], specs, device, method, pure=False)] = batch
         for future in as_completed(list(pending)):
             batch = pending.pop(future)
             yield batch, future.result()

@@ -1,4 +1,4 @@
-"""Running a reference. Its class probabilities stand in for an embedding, so it is evaluated and drawn like any run."""
+"""Running a reference. Its class probabilities serve as its embedding, so it is evaluated and drawn like any run."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ class Probabilities:
         return self._probabilities(batch.x[0].numpy()).T[None].float(), {}
 
     def _probabilities(self, x: np.ndarray) -> Tensor:
-        """For a classifier that gives only scores, their softmax, which keeps its answers and its ranking."""
+        """For a classifier that gives only scores, their softmax, which keeps its predictions and its ranking."""
         if hasattr(self.classifier, "predict_proba"):
             return torch.tensor(self.classifier.predict_proba(x))
         if not hasattr(self.classifier, "decision_function"):

@@ -10,7 +10,7 @@ from typing import Any
 from mlir_core.lazy import torch
 from mlir_core.methods.model import Params
 
-REHEARSALS = 3  # torch's libraries set themselves up in the first steps, which must not be recorded
+WARM_UP_STEPS = 3  # torch's libraries set themselves up in the first steps, which must not be recorded
 RECORDING = threading.Lock()  # a process can record only one graph at a time
 
 
@@ -21,7 +21,7 @@ def record(step: Callable[[], None], state: Params, pool: Any) -> torch.cuda.CUD
     side.wait_stream(torch.cuda.current_stream())
     try:
         with RECORDING, torch.cuda.stream(side):
-            for _ in range(REHEARSALS):
+            for _ in range(WARM_UP_STEPS):
                 step()
                 overwrite(state, before)
             return _capture(step, pool, side)

@@ -13,10 +13,10 @@ from mlir_core.lazy import torch
 from mlir_core.methods.many_adversaries import MANY
 from mlir_core.results import Spec
 from mlir_core.training import networks
-from mlir_core.training.batches import rows_a_step
+from mlir_core.training.batches import rows_per_step
 
 Job = tuple[Domains, Spec]
-FLOATS_A_BATCH = 200_000_000  # of inputs and activations; five times as many on CUDA
+FLOATS_PER_BATCH = 200_000_000  # of inputs and activations; five times as many on CUDA
 
 
 def limits(card: Card, spec: Spec, device: torch.device) -> tuple[int, int]:
@@ -36,7 +36,7 @@ def _divided(group: list[Job], device: torch.device) -> Iterator[list[Job]]:
     data, spec = group[0]
     most_runs, _ = limits(data.card, spec, device)
     even_size = len(group) / math.ceil(len(group) / most_runs)
-    budget = FLOATS_A_BATCH * (5 if device.type == "cuda" else 1)
+    budget = FLOATS_PER_BATCH * (5 if device.type == "cuda" else 1)
     batch: list[Job] = []
     floats = 0
     for data, spec in group:
@@ -54,7 +54,7 @@ def _divided(group: list[Job], device: torch.device) -> Iterator[list[Job]]:
 def _activations(card: Card, spec: Spec) -> int:
     if methods.is_reference(spec.method):
         return 0
-    rows = min(len(spec.sources) * spec.settings["batch"], rows_a_step(spec.settings["batch"]))
+    rows = min(len(spec.sources) * spec.settings["batch"], rows_per_step(spec.settings["batch"]))
     sources = len(spec.sources)
-    adversaries = (math.comb(sources, 2) if sources < MANY else sources) * len(card.class_names)  # that a row meets
+    adversaries = (math.comb(sources, 2) if sources < MANY else sources) * len(card.class_names)  # logits for each row
     return 6 * rows * (spec.settings["hidden"] + adversaries + rows)

@@ -1,4 +1,4 @@
-"""Saying what stands behind a figure: the seeds that it really has, which may be fewer than were asked for."""
+"""Shared parts of captions and tables: how many seeds a figure really has, and paired differences."""
 
 from __future__ import annotations
 
@@ -32,24 +32,26 @@ def seeds(runs: Sequence[Run], asked: int) -> str:
     for run in runs:
         by_setting.setdefault(_setting(run, axes), set()).update([] if run.diverged else [run.spec.seed])
     counts: dict[str, list[int]] = {}
-    for (title, *_), own in by_setting.items():
-        counts.setdefault(title, []).append(len(own))
+    for (title, *_), finished in by_setting.items():
+        counts.setdefault(title, []).append(len(finished))
     fine_tuned = {style.title(run) for run in runs if run.variant}  # the sidebar's count does not apply to them
-    return _by_name({name: _amount(own, "seed", 0 if name in fine_tuned else asked) for name, own in counts.items()})
+    return _by_name(
+        {name: _amount(sizes, "seed", 0 if name in fine_tuned else asked) for name, sizes in counts.items()}
+    )
 
 
 def counted(table: pd.DataFrame, by: str, unit: str, asked: int = 0) -> str:
     """The same for a table that has a row for each finished run. `unit` is its column of seeds or of trials."""
     usable = table[unit].where(table["status"].isin(["ok", "collapsed"])) if "status" in table else table[unit]
     counts = usable.groupby([table[by], table["target"]], sort=False).nunique().groupby(level=0, sort=False)
-    return _by_name({str(name): _amount(own.tolist(), unit, asked) for name, own in counts})
+    return _by_name({str(name): _amount(sizes.tolist(), unit, asked) for name, sizes in counts})
 
 
 def _amount(counts: list[int], unit: str, asked: int) -> str:
     span = f"{min(counts)} to {max(counts)}" if min(counts) < max(counts) else str(counts[0])
     if min(counts) < asked:
         return f"{span} of the {asked} {unit}s asked for"
-    return f"{span} {unit}" + "s" * (span != "1")
+    return f"1 {unit}" if span == "1" else f"{span} {unit}s"
 
 
 def _by_name(amounts: Mapping[str, str]) -> str:
@@ -58,7 +60,7 @@ def _by_name(amounts: Mapping[str, str]) -> str:
         names.setdefault(amount, []).append(name)
     if len(names) == 1:
         return next(iter(names))
-    return "; ".join(f"{amount} ({listing(own, 3)})" for amount, own in names.items())
+    return "; ".join(f"{amount} ({listing(titles, 3)})" for amount, titles in names.items())
 
 
 def differences(paired: pd.DataFrame) -> pd.DataFrame:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from mlir_core import methods
@@ -15,6 +17,7 @@ from mlir_core.experiments.grid import Part
 from mlir_core.plots.style import visible
 from mlir_core.readers.loading import Origin
 from mlir_core.results import Measure
+from mlir_core.views.base import View
 
 
 @dataclass(frozen=True)
@@ -58,3 +61,15 @@ class Choices:
     @property
     def factors(self) -> str:
         return f"α = {self.alpha:g}, γ = {self.gamma:g}"
+
+
+@dataclass
+class Comparison(View):
+    """A view of the chosen methods at one setting, beside any finished runs that fine-tuned the backbone."""
+
+    choices: Choices
+    fine_tuned: Sequence[Part] = ()
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        return [self.choices.part(), *self.fine_tuned]

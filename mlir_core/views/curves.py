@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,33 +9,25 @@ from typing import Any
 from mlir_core import methods, plots
 from mlir_core.analysis import statistics
 from mlir_core.experiments.analyses import PROBE, UNWEIGHTED_PROBE
-from mlir_core.experiments.grid import Part
 from mlir_core.lazy import pd
 from mlir_core.plots import style
 from mlir_core.plots.style import TITLES
 from mlir_core.results import Measure, Results, Run
-from mlir_core.teaching import readings
+from mlir_core.teaching import explanations
 from mlir_core.views import captions
-from mlir_core.views.base import View
-from mlir_core.views.choices import Choices
+from mlir_core.views.choices import Comparison
 
 ALL_PAIRS = 5  # with more methods, the later ones are compared with the first alone
 
 
 @dataclass
-class Curves(View):
+class Curves(Comparison):
     name = "curves"
 
-    choices: Choices
     weighted: bool = True
-    fine_tuned: Sequence[Part] = ()
 
     def __post_init__(self) -> None:
         self.probe = PROBE if self.weighted else UNWEIGHTED_PROBE
-
-    @cached_property
-    def parts(self) -> list[Part]:
-        return [self.choices.part(), *self.fine_tuned]
 
     @cached_property
     def drawn(self) -> list[Run]:
@@ -53,7 +44,7 @@ class Curves(View):
     def caption(self) -> str:
         text = (
             f"A line is the mean of {captions.seeds(self.drawn, self.choices.seeds)}, and its band the 95% interval. "
-            f"{readings.measure(self.choices.bounded)} The noise floor is one domain measured against itself."
+            f"{explanations.measure(self.choices.bounded)} The noise floor is one domain measured against itself."
         )
         if any(map(methods.is_reference, self.choices.methods)):
             text += " A reference is a level line, with no discrepancy."
@@ -101,6 +92,6 @@ class Curves(View):
         best = sum(max(row) / sum(row) for row in counts) / len(counts)
         of_sources = self.frozen.table["target_majority"].mean()
         return (
-            f"**The classes are imbalanced.** Always answering the target's commonest class scores **{best:.1%}**, and "
-            f"always answering the sources' commonest class scores **{of_sources:.1%}**."
+            f"**The classes are imbalanced.** Always predicting the target's commonest class scores **{best:.1%}**, "
+            f"and always predicting the sources' commonest class scores **{of_sources:.1%}**."
         )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -17,9 +17,8 @@ from mlir_core.plots import style
 from mlir_core.plots.features import Look
 from mlir_core.results import Measure, Spec
 from mlir_core.store import Entry
-from mlir_core.teaching import readings
-from mlir_core.views.base import View
-from mlir_core.views.choices import Choices
+from mlir_core.teaching import explanations
+from mlir_core.views.choices import Comparison
 
 KINDS = {"tsne": "t-SNE", "pca": "PCA"}
 
@@ -39,13 +38,11 @@ class Panel:
 
 
 @dataclass
-class Features(View):
-    """Of seed 0, for a single target."""
+class Features(Comparison):
+    """Its choices have one seed and one target."""
 
     name = "features"
 
-    choices: Choices
-    fine_tuned: Sequence[Part] = ()
     kind: str = "tsne"
     perplexity: int = 30
     look: Look = Look()
@@ -53,12 +50,8 @@ class Features(View):
     preview: bool = True  # whether PCA, which is quick, is computed first and shown until t-SNE is ready
 
     @cached_property
-    def parts(self) -> list[Part]:
-        return [self.choices.part(seeds=1), *self.fine_tuned]
-
-    @cached_property
     def panels(self) -> list[Panel]:
-        panels = [Panel("The network's input", self.choices.part(seeds=1, method="erm").specs[0], inputs=True)]
+        panels = [Panel("The network's input", self.choices.part(method="erm").specs[0], inputs=True)]
         for part in self.parts:
             variant = "fine-tuned" if part.origin.finetune else ""
             panels += [Panel(style.name(spec, variant), spec) for spec in part.specs]
@@ -127,7 +120,7 @@ class Features(View):
         sentences.append(
             f"Colours that mix within a cluster mean {mixing}; cluster sizes and the gaps between clusters mean little."
         )
-        return " ".join([*sentences, readings.measure(c.bounded)])
+        return " ".join([*sentences, explanations.measure(c.bounded)])
 
     def repeat_note(self) -> str:
         specs = [panel.spec for panel in self.panels if not panel.inputs]

@@ -10,7 +10,7 @@ from typing import Any
 from mlir_core import methods, plots
 from mlir_core.experiments.analyses import FRAMES
 from mlir_core.experiments.grid import Part
-from mlir_core.teaching import readings
+from mlir_core.teaching import explanations
 from mlir_core.teaching.scenes import Scene
 from mlir_core.views.base import View
 
@@ -34,7 +34,7 @@ class Film(View):
         return plots.film(self.data, self.runs, entries, self.reveal, len(self.names), bounded=self.bounded)
 
     def caption(self) -> str:
-        text = readings.film(self.scene.seed, self.reveal, bounded=self.bounded)
+        text = explanations.film(self.scene.seed, self.reveal, bounded=self.bounded)
         if any(map(methods.is_reference, self.names)):
             text += " A reference shows its class probabilities, and has no discrepancy."
         return text

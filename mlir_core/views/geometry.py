@@ -2,37 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from mlir_core import plots
 from mlir_core.analysis import geometry
 from mlir_core.experiments.analyses import GEOMETRY
-from mlir_core.experiments.grid import Part
 from mlir_core.lazy import pd
 from mlir_core.plots import style
 from mlir_core.results import Run
-from mlir_core.teaching import readings
-from mlir_core.views.base import View
-from mlir_core.views.choices import Choices
+from mlir_core.teaching import explanations
+from mlir_core.views.choices import Comparison
 
 
-@dataclass
-class Distances(View):
-    """Of seed 0, for a single target."""
+class Distances(Comparison):
+    """Its choices have one seed and one target."""
 
     name = "domains"
     probe = None
     other_analyses = (GEOMETRY,)
-
-    choices: Choices
-    fine_tuned: Sequence[Part] = ()
-
-    @cached_property
-    def parts(self) -> list[Part]:
-        return [self.choices.part(seeds=1), *self.fine_tuned]
 
     @cached_property
     def measured(self) -> list[tuple[Run, dict[str, Any]]]:
@@ -46,8 +34,8 @@ class Distances(View):
     def caption(self) -> str:
         return (
             "A bar is one pair of domains, and the matrix has the same numbers. "
-            f"{readings.measure(self.choices.bounded)} Here every probe is scored on every pair, so the figures obey "
-            "the triangle inequality, and can exceed Compare's."
+            f"{explanations.measure(self.choices.bounded)} Here every probe is scored on every pair, so the figures "
+            "obey the triangle inequality, and can exceed Compare's."
         )
 
     def mixtures(self) -> pd.DataFrame:

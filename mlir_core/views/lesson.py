@@ -11,7 +11,7 @@ from mlir_core.experiments.analyses import FRAMES
 from mlir_core.experiments.grid import Part
 from mlir_core.lazy import pd
 from mlir_core.results import Measure
-from mlir_core.teaching import readings
+from mlir_core.teaching import explanations
 from mlir_core.teaching.lessons import Lesson
 from mlir_core.views import captions
 from mlir_core.views.base import View
@@ -38,7 +38,7 @@ class Evidence(View):
     def caption(self) -> str:
         seeds = captions.counted(self.table, "arm", "seed")
         metrics = set(self.lesson.shown_metrics(self.bounded))
-        asks = [readings.measure(bounded) for bounded in (True, False) if metrics & set(Measure.of(bounded))]
+        asks = [explanations.measure(bounded) for bounded in (True, False) if metrics & set(Measure.of(bounded))]
         return " ".join([f"A small dot is one seed; a large one is the mean of {seeds}, with its 95% interval.", *asks])
 
 
@@ -63,4 +63,4 @@ class LessonFilm(View):
         return plots.film(self.data, self.runs, self.entries(FRAMES), self.reveal, 0, asked, labels, self.bounded)
 
     def caption(self) -> str:
-        return readings.film(self.runs[0].spec.seed, self.reveal, self.lesson.asked(self.bounded), self.bounded)
+        return explanations.film(self.runs[0].spec.seed, self.reveal, self.lesson.asked(self.bounded), self.bounded)

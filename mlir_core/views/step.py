@@ -45,6 +45,6 @@ class Step(View):
 
     def caption(self) -> str:
         return (
-            f"{self.stage.reading} Seed {self.scene.seed}, trained again up to this step and kept apart from the film, "
+            f"{self.stage.caption} Seed {self.scene.seed}, trained again up to this step and kept apart from the film, "
             "whose figures do not change."
         )

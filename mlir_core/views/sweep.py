@@ -11,7 +11,7 @@ from mlir_core.analysis.statistics import best_cells, cell_name
 from mlir_core.experiments import grid
 from mlir_core.plots.cells import Cell, Grid
 from mlir_core.results import Results, Run
-from mlir_core.teaching import readings
+from mlir_core.teaching import explanations
 from mlir_core.views import captions
 from mlir_core.views.base import View
 from mlir_core.views.choices import Choices
@@ -35,7 +35,9 @@ class Sweep(View):
     @cached_property
     def parts(self) -> list[grid.Part]:
         c = self.choices
-        return _plans.get([c.origin.key, c.card.fingerprint, self.options], lambda: grid.plan(c.card, c.origin, **self.options))
+        return _plans.get(
+            [c.origin.key, c.card.fingerprint, self.options], lambda: grid.plan(c.card, c.origin, **self.options)
+        )
 
     @cached_property
     def results(self) -> Results:
@@ -99,7 +101,8 @@ class Heatmaps(SweepView):
     def caption(self) -> str:
         return (
             f"Each cell is the mean of {self.sweep.seeds(self.method)}. Darker is better, though neighbouring cells "
-            f"often differ by less than seed noise. Click one to select it. {readings.measure(self.choices.bounded)}"
+            "often differ by less than seed noise. Click one to select it. "
+            f"{explanations.measure(self.choices.bounded)}"
         )
 
 

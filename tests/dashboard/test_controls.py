@@ -27,7 +27,7 @@ def offered(monkeypatch):
         return real(widget, label, name, value, *rest, **options)
 
     monkeypatch.setattr(url, "bind", bind)
-    monkeypatch.setattr(Scheduler, "_serve", lambda scheduler, lane: None)
+    monkeypatch.setattr(Scheduler, "_serve", lambda scheduler, runner: None)
     return found
 
 
@@ -101,8 +101,8 @@ def test_the_work_that_a_page_asks_for_gives_its_result(data, page, offered, qui
         for _ in range(5):  # read the data, start, train, probe what was chosen
             for button in (button for button in app.button if button.label == "Start"):
                 button.click().run()
-            for key in list(tickets := work.scheduler().tickets):
-                worker.perform([asdict(tickets.pop(key).task)])
+            for key in list(queue := work.scheduler().queue):
+                worker.perform([asdict(queue.pop(key).task)])
             if not app.run().get("progress") and not any(button.label == "Start" for button in app.button):
                 break
         assert leads_somewhere(app) and not app.exception and not app.get("progress"), (name, words(app))

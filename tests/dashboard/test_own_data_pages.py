@@ -99,7 +99,7 @@ def test_saving_a_model_under_each_in_turn_asks_which_domains(page, upload, empt
 
 def test_even_a_few_images_wait_for_start(page, image_folder):
     app = page("compare", data=image_folder, backbone="resnet18")
-    assert "extracting the features of 48, about" in words(app) and not work.scheduler().tickets
+    assert "extracting the features of 48, about" in words(app) and not work.scheduler().queue
 
 
 def test_in_a_classroom_a_viewer_sees_and_cancels_only_their_own_request(page, monkeypatch):

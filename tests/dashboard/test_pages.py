@@ -7,7 +7,7 @@ from support import blobs, charts, words
 
 import mlir_core as mlir
 from mlir_core.dashboard import saving
-from mlir_core.experiments import scoreboard
+from mlir_core.experiments import benchmark_cache
 from mlir_core.teaching.lessons import LESSONS
 
 
@@ -118,8 +118,8 @@ def test_a_finished_benchmark_is_stored_if_its_runs_are_the_users_own(page, monk
     monkeypatch.delenv("MLIR_GALLERY")
     assert len(page("benchmark", draws=1, trials=1).dataframe[0].value) == 3
     card, options = mlir.load("moons").card, {"draws": 1, "trials": 1, "rule": "source"}
-    assert scoreboard.find(card, options | {"method": ["ERM"]}).table.equals(own.table)
-    assert scoreboard.find(card, options | {"method": ["bilevel"]}) is None
+    assert benchmark_cache.find(card, options | {"method": ["ERM"]}).table.equals(own.table)
+    assert benchmark_cache.find(card, options | {"method": ["bilevel"]}) is None
 
 
 def test_a_bad_link_falls_back_and_says_so(page, gallery):

@@ -9,8 +9,8 @@ from support import words
 
 from mlir_core import store
 from mlir_core.dashboard import worker
-from mlir_core.dashboard.lanes import SHORT, Lane, Task
 from mlir_core.dashboard.scheduler import Scheduler
+from mlir_core.dashboard.tasks import SHORT, Task, Worker
 from mlir_core.data.options import ReadOptions
 from mlir_core.experiments import analyses, lookup, planning, reading_time
 from mlir_core.readers import loading
@@ -35,46 +35,48 @@ def until(condition):
 
 
 @pytest.fixture
-def queue(monkeypatch):
-    batches, real = [], Lane.perform
-    monkeypatch.setattr(Lane, "perform", lambda lane, batch: batches.append(batch) or real(lane, batch))
+def scheduler(monkeypatch):
+    batches, real = [], Worker.perform
+    monkeypatch.setattr(Worker, "perform", lambda runner, batch: batches.append(batch) or real(runner, batch))
     scheduler = Scheduler()
     scheduler.batches = batches
     yield scheduler
     scheduler.close()
 
 
-def test_viewers_share_runs_and_batches(queue):
+def test_viewers_share_runs_and_batches(scheduler):
     wanted = [tasks(Origin("moons", shape={"shift": shift})) for shift in (0.5, 1.5, 1.5)]
-    with queue.changed:
+    with scheduler.changed:
         for viewer, own in enumerate(wanted):
-            queue.request(str(viewer), own)
-        queue.cancel("1")  # viewer 2 still wants the same run
-    until(lambda: not queue.tickets)
-    assert list(map(len, queue.batches)) == [2] and not lookup.missing([own[0].spec for own in wanted], analyses.PROBE)
+            scheduler.request(str(viewer), own)
+        scheduler.cancel("1")  # viewer 2 still wants the same run
+    until(lambda: not scheduler.queue)
+    assert list(map(len, scheduler.batches)) == [2] and not lookup.missing(
+        [own[0].spec for own in wanted], analyses.PROBE
+    )
 
 
-def test_a_short_request_passes_a_long_one_which_can_be_cancelled(queue):
+def test_a_short_request_passes_a_long_one_which_can_be_cancelled(scheduler):
     long, short = tasks(Origin("moons"), 100, method="bilevel", steps=20_000, m=100, seeds=3), tasks(Origin("offset"))
-    queue.request("lecturer", long)
-    until(lambda: queue.long.process and queue.batches)
-    queue.request("student", short)
-    until(lambda: not queue.waiting(short))
-    assert lookup.find(short[0].spec) and len(queue.waiting(long)) == 3
-    queue.cancel("lecturer")
-    until(lambda: not queue.tickets)
-    assert not queue.problems and len(lookup.missing(task.spec for task in long)) == 3
+    scheduler.request("lecturer", long)
+    until(lambda: scheduler.long.process and scheduler.batches)
+    scheduler.request("student", short)
+    until(lambda: not scheduler.waiting(short))
+    assert lookup.find(short[0].spec) and len(scheduler.waiting(long)) == 3
+    scheduler.cancel("lecturer")
+    until(lambda: not scheduler.queue)
+    assert not scheduler.problems and len(lookup.missing(task.spec for task in long)) == 3
 
 
-def test_a_problem_is_reported_and_a_dead_worker_is_replaced(queue):
+def test_a_problem_is_reported_and_a_dead_worker_is_replaced(scheduler):
     bad, good = [Task("load", Origin("nowhere.csv"))], tasks(Origin("moons"))
-    queue.request("viewer", bad)
-    until(lambda: not queue.tickets)
-    assert "'nowhere.csv' is not a file" in queue.problems[bad[0].key]
-    queue.short.process.kill()
-    queue.short.process.wait()
-    queue.request("viewer", good)
-    until(lambda: not queue.tickets)
+    scheduler.request("viewer", bad)
+    until(lambda: not scheduler.queue)
+    assert "'nowhere.csv' is not a file" in scheduler.problems[bad[0].key]
+    scheduler.short.process.kill()
+    scheduler.short.process.wait()
+    scheduler.request("viewer", good)
+    until(lambda: not scheduler.queue)
     assert lookup.find(good[0].spec)
 
 
@@ -82,46 +84,46 @@ def endless(origin, seconds):
     return tasks(origin, seconds, method="bilevel", steps=20_000, m=100)
 
 
-def test_cancel_stops_a_short_request_on_both_workers_and_keeps_them_warm(queue):
+def test_cancel_stops_a_short_request_on_both_workers_and_keeps_them_warm(scheduler):
     both = endless(Origin("moons"), 5) + endless(Origin("digits"), 5)
-    queue.request("lecturer", both)
-    until(lambda: queue.short.label == queue.long.label == "Training")
-    workers = queue.short.process, queue.long.process
-    queue.withdraw("lecturer")
-    until(lambda: not queue.tickets)
-    assert len(lookup.missing(task.spec for task in both)) == 2 and not queue.problems
+    scheduler.request("lecturer", both)
+    until(lambda: scheduler.short.label == scheduler.long.label == "Training")
+    workers = scheduler.short.process, scheduler.long.process
+    scheduler.withdraw("lecturer")
+    until(lambda: not scheduler.queue)
+    assert len(lookup.missing(task.spec for task in both)) == 2 and not scheduler.problems
     assert [process.poll() for process in workers] == [None, None]
 
 
-def test_both_workers_train_a_long_request_until_a_short_one_comes(queue):
+def test_both_workers_train_a_long_request_until_a_short_one_comes(scheduler):
     long = [task for name in ("moons", "offset", "shortcut") for task in endless(Origin(name), 12)]
-    queue.request("lecturer", long)
-    until(lambda: queue.short.label == queue.long.label == "Training")
-    queue.request("student", short := tasks(Origin("moons")))
-    until(lambda: not queue.waiting(short))
-    assert lookup.find(short[0].spec) and len(queue.waiting(long)) == 3 and not queue.problems
+    scheduler.request("lecturer", long)
+    until(lambda: scheduler.short.label == scheduler.long.label == "Training")
+    scheduler.request("student", short := tasks(Origin("moons")))
+    until(lambda: not scheduler.waiting(short))
+    assert lookup.find(short[0].spec) and len(scheduler.waiting(long)) == 3 and not scheduler.problems
 
 
-def test_what_is_asked_for_again_while_it_stops_is_finished(queue):
+def test_what_is_asked_for_again_while_it_stops_is_finished(scheduler):
     wanted = tasks(Origin("moons"), steps=2000)
-    queue.request("viewer", wanted)
-    until(lambda: queue.batches)
-    with queue.changed:  # the worker has stopped, and its lane is waiting to hand the tickets back
-        queue.cancel("viewer")
-        until(lambda: queue.short.stopped or queue.long.stopped)
-        queue.request("viewer", wanted)
-    until(lambda: not queue.tickets)
-    assert lookup.find(wanted[0].spec, analyses.PROBE) and len(queue.batches) == 2
+    scheduler.request("viewer", wanted)
+    until(lambda: scheduler.batches)
+    with scheduler.changed:  # the process has stopped, and its thread is waiting to release the tasks
+        scheduler.cancel("viewer")
+        until(lambda: scheduler.short.stopped or scheduler.long.stopped)
+        scheduler.request("viewer", wanted)
+    until(lambda: not scheduler.queue)
+    assert lookup.find(wanted[0].spec, analyses.PROBE) and len(scheduler.batches) == 2
 
 
-def test_extraction_keeps_to_one_worker_and_can_be_cancelled(queue, image_folder, tiny_backbone):
+def test_extraction_keeps_to_one_worker_and_can_be_cancelled(scheduler, image_folder, tiny_backbone):
     slow = [Task("extract", Origin(str(image_folder), tiny_backbone, ReadOptions(keep=[name]))) for name in "ab"]
-    queue.request("researcher", slow)
-    until(lambda: queue.long.batch)
-    assert not queue.short.batch and len(queue.long.batch) == 1
-    queue.cancel("researcher")
-    until(lambda: not queue.tickets)
-    assert not queue.problems and not any(loading.at_hand(task.origin) for task in slow)
+    scheduler.request("researcher", slow)
+    until(lambda: scheduler.long.batch)
+    assert not scheduler.short.batch and len(scheduler.long.batch) == 1
+    scheduler.cancel("researcher")
+    until(lambda: not scheduler.queue)
+    assert not scheduler.problems and not any(loading.opens_quickly(task.origin) for task in slow)
 
 
 def test_a_split_that_was_prepared_ahead_gives_the_same_run(monkeypatch, tmp_path):
@@ -143,18 +145,20 @@ def test_start_and_cancel_on_the_sweep_page(page):
 
     app = page("sweep", alphas="1,2", gammas="1,2", methods="bilevel", seeds=3)
     press("Start")
-    queue = work.scheduler()
-    assert sum(ticket.task.seconds for ticket in queue.tickets.values()) < SHORT
-    until(lambda: "Training" in (queue.short.label, queue.long.label))
+    scheduler = work.scheduler()
+    assert sum(queued.task.seconds for queued in scheduler.queue.values()) < SHORT
+    until(lambda: "Training" in (scheduler.short.label, scheduler.long.label))
     press("Cancel")
-    until(lambda: not queue.tickets)
+    until(lambda: not scheduler.queue)
     assert not store.keys("probe") and "12 runs to train" in words(app.run())
 
 
 def test_an_estimate_counts_the_images_that_are_left_to_extract(image_folder, page, tiny_backbone, monkeypatch):
     origin = Origin(str(image_folder), "resnet50")
     whole = reading_time.estimate(origin)
-    assert (whole.images, whole.new_images) == (48, 48) and whole.seconds > 48 * reading_time.AN_IMAGE["resnet50"]
+    assert (whole.images, whole.new_images) == (48, 48) and whole.seconds > 48 * reading_time.SECONDS_PER_IMAGE[
+        "resnet50"
+    ]
     assert reading_time.estimate(replace(origin, backbone="no/such-model")).guessed
     listed = pd.DataFrame([(*file.parts[-3:-1], file) for file in image_folder.glob("*/cat/*")])
     listed.to_csv(table := image_folder.parent / "list.csv", header=["site", "label", "file"], index=False)
@@ -162,7 +166,7 @@ def test_an_estimate_counts_the_images_that_are_left_to_extract(image_folder, pa
 
     loading.load(image_folder, tiny_backbone)
     assert reading_time.estimate(replace(origin, backbone=tiny_backbone)).new_images == 0
-    monkeypatch.setitem(reading_time.AN_IMAGE, "resnet50", 10)
+    monkeypatch.setitem(reading_time.SECONDS_PER_IMAGE, "resnet50", 10)
     app = page("compare", data=image_folder)
     assert "Reading 48 images and extracting the features of 48, about 8 min" in words(app)
     assert [button.label for button in app.button] == ["Start"]
@@ -173,23 +177,23 @@ def test_a_long_request_takes_turns_with_a_stream_of_short_ones(monkeypatch):
     now = 0.0
     monkeypatch.setattr("mlir_core.dashboard.scheduler.time", SimpleNamespace(monotonic=lambda: now))
     monkeypatch.setattr(Scheduler, "_serve", lambda *_: None)
-    queue = Scheduler(helping=False)
+    scheduler = Scheduler(helping=False)
     sweeps = {owner: tasks(Origin(name), 4, seeds=12) for owner, name in [("first", "brains"), ("second", "digits")]}
     for owner, own in sweeps.items():
-        queue.request(owner, own)
+        scheduler.request(owner, own)
     served = []
     for turn in range(60):  # two viewers come in the time that one takes
         for viewer in (2 * turn, 2 * turn + 1):
-            queue.request(f"viewer {viewer}", latest := tasks(Origin("moons"), 2, steps=viewer + 1))
-        queue.long.batch = queue._next_batch(queue.long)
-        now += sum(ticket.task.seconds for ticket in queue.long.batch)
-        served.append(min(queue.long.batch[0].owners))
-        with queue.changed:
-            queue._release(queue.long, "")
+            scheduler.request(f"viewer {viewer}", latest := tasks(Origin("moons"), 2, steps=viewer + 1))
+        scheduler.long.batch = scheduler._next_batch(scheduler.long)
+        now += sum(queued.task.seconds for queued in scheduler.long.batch)
+        served.append(min(scheduler.long.batch[0].owners))
+        with scheduler.changed:
+            scheduler._release(scheduler.long, "")
     assert served[0] == "viewer 0" and served.count("first") >= 2 and served.count("second") >= 2
     viewers = [int(owner.split()[1]) for owner in served if "viewer" in owner]
     assert viewers == list(range(len(viewers))) and len(viewers) > 45
-    assert queue.place(queue.waiting(latest)) >= 119 - len(viewers)
+    assert scheduler.place(scheduler.waiting(latest)) >= 119 - len(viewers)
 
 
 @pytest.mark.parametrize("alphas", ["0.2,0.5", "0.2,0.5,2,4,5,6"])
@@ -203,5 +207,5 @@ def test_cancel_stops_the_whole_request_after_the_grid_is_changed(alphas, page):
         assert int(re.search(r"(\d+) of", bar.proto.text)[1]) <= len(store.keys("probe")) / 2  # two measures a run
     assert page("glossary", wait=False).button(key="cancel")
     app.button(key="cancel").click().run()
-    assert not any(ticket.owners for ticket in work.scheduler().tickets.values())
+    assert not any(queued.owners for queued in work.scheduler().queue.values())
     assert "Cancel" not in [button.label for button in app.run().button]

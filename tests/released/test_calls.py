@@ -46,7 +46,7 @@ def test_the_calls_of_the_notebooks(image_folder, tiny_backbone):
     files = [file.relative_to(image_folder) for file in sorted(image_folder.rglob("*.png"))]
     labels, domains = [file.parts[1] for file in files], [file.parts[0] for file in files]
     album = images.from_list(image_folder, "pets", [file.as_posix() for file in files], labels, domains)
-    assert backbones.embed_album(album, tiny_backbone).features.shape == (48, 8)
+    assert backbones.embed_images(album, tiny_backbone).features.shape == (48, 8)
 
     scans = mlir.load("brains")
     runs = mlir.sweep(scans, target="site F", method=study.METHODS, seeds=1, steps=2).runs

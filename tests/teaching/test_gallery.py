@@ -5,7 +5,7 @@ import pytest
 import mlir_core as mlir
 from mlir_core import store
 from mlir_core.analysis.statistics import interval
-from mlir_core.experiments import planning, scoreboard
+from mlir_core.experiments import benchmark_cache, planning
 from mlir_core.experiments.analyses import PROBE
 from mlir_core.readers import loading
 from mlir_core.readers.loading import Origin
@@ -37,14 +37,14 @@ def test_retraining_an_entry_agrees_within_seed_noise(monkeypatch):
 def test_a_stored_benchmark_table_is_what_its_runs_give(data, rule, gallery, monkeypatch):
     card = loading.describe(loading.Origin(data))
     options = {"method": ["bilevel", "erm"], "draws": 20, "trials": 3, "rule": rule}
-    stored, afresh = scoreboard.find(card, options), mlir.benchmark(data, method=options["method"], selection=rule)
+    stored, afresh = benchmark_cache.find(card, options), mlir.benchmark(data, method=options["method"], selection=rule)
     pd.testing.assert_frame_equal(stored.table, afresh.table)
     assert list(stored.averages().values()) == afresh.summary()["Average"].tolist()
     trials = 100 * afresh.table.query("method == 'erm'").groupby("trial")["target_accuracy"].mean()
     assert stored.averages()["ERM"] == f"{trials.mean():.1f} ± {trials.std() / 3**0.5:.1f}"
-    assert stored.chosen == afresh.chosen and scoreboard.find(card, options | {"draws": 19}) is None
+    assert stored.chosen == afresh.chosen and benchmark_cache.find(card, options | {"draws": 19}) is None
     monkeypatch.setattr(planning, "ENGINE", planning.ENGINE + 1)
-    assert scoreboard.find(card, options) is None
+    assert benchmark_cache.find(card, options) is None
 
 
 def above(scores, first, second, by=0.0):

@@ -47,10 +47,10 @@ def chosen(c: Choices) -> tuple[Axis, Axis]:
 
 def _defaults(c: Choices) -> dict[str, Any]:
     """Each setting that can be varied, with the value that the other pages use."""
-    found = {name: c.card.shape[name] for name in builtin.AXES if c.card.shape}
+    defaults = {name: c.card.shape[name] for name in builtin.AXES if c.card.shape}
     for method in c.methods:
-        found |= methods.defaults(methods.get(method), c.card)
-    return {name: found[name] for name in found if name not in NOT_AXES} | {"alpha": c.alpha, "gamma": c.gamma}
+        defaults |= methods.defaults(methods.get(method), c.card)
+    return {name: defaults[name] for name in defaults if name not in NOT_AXES} | {"alpha": c.alpha, "gamma": c.gamma}
 
 
 def _usual(name: str, default: Any, chosen: list[str]) -> list[Any]:
@@ -58,8 +58,10 @@ def _usual(name: str, default: Any, chosen: list[str]) -> list[Any]:
     values = grid.USUAL_VALUES.get(name, [False, True] if isinstance(default, bool) else [default])
     if isinstance(default, str):
         return values
-    settings = [own for method in chosen for own in fields(methods.get(method).Settings) if own.name == name]
-    return [value for value in values if all(value >= own.metadata.get("least", 0) for own in settings)]
+    settings = [
+        setting for method in chosen for setting in fields(methods.get(method).Settings) if setting.name == name
+    ]
+    return [value for value in values if all(value >= setting.metadata.get("least", 0) for setting in settings)]
 
 
 def _axis(name: str, default: Any, chosen: list[str]) -> Axis:

@@ -12,12 +12,12 @@ import streamlit as st
 from mlir_core import methods
 from mlir_core.analysis.selection import RULES
 from mlir_core.dashboard import choices, datasets, saving, show, url, work
-from mlir_core.dashboard.lanes import Task
 from mlir_core.dashboard.pages import published
 from mlir_core.dashboard.pages.published import FORMATS
+from mlir_core.dashboard.tasks import Task
 from mlir_core.data import builtin
 from mlir_core.data.domains import Card
-from mlir_core.experiments import analyses, lookup, records, scoreboard
+from mlir_core.experiments import analyses, benchmark_cache, lookup, records
 from mlir_core.experiments.search import Search
 from mlir_core.experiments.summary import Benchmark
 from mlir_core.plots.protocol import rows_used
@@ -37,21 +37,22 @@ def _begun(card: Card, options: dict[str, Any], method: str) -> bool:
 
 
 def _look_up(
-    origin: Origin, card: Card, options: dict[str, Any], hopeful: bool = True
+    origin: Origin, card: Card, options: dict[str, Any], partial_ok: bool = True
 ) -> tuple[Benchmark | None, list[Task]]:
-    """What is finished, and the work that is left. Unless `hopeful`, give up at the first missing run."""
+    """What is finished, and the work that is left. Unless `partial_ok`, give up at the first missing run."""
     key = ["benchmark", card.fingerprint, card.name, options]
-    if finished := show.shared.get(key, lambda: scoreboard.find(card, options)):
+    if finished := show.shared.get(key, lambda: benchmark_cache.find(card, options)):
         return finished, []
-    if not hopeful and not all(_begun(card, options, method) for method in options["method"]):
+    if not partial_ok and not all(_begun(card, options, method) for method in options["method"]):
         return None, []
     search = show.remembered(lambda: Search(card, **options), "search", key)
-    if not hopeful and not all(map(lookup.find, search.specs)):
+    if not partial_ok and not all(map(lookup.find, search.specs)):
         return None, []
     todo = work.tasks(origin, card, search.specs, None)
     result = search.result()
     if not (todo := todo or work.tasks(origin, card, result.chosen)):
-        result = show.shared.get(key, lambda: scoreboard.keep(search, options))  # a probe may have only just finished
+        # Made again, because a probe may have only just finished.
+        result = show.shared.get(key, lambda: benchmark_cache.keep(search, options))
     return result if len(result.table) else None, todo
 
 
@@ -75,46 +76,39 @@ def _by_domain(c: Choices, options: dict[str, Any]) -> None:
     asked = {name.replace("rule", "selection"): value for name, value in options.items()}
     saving.made_by(records.of("benchmark", c.origin, c.card, asked, result.chosen))
     metric = "source_accuracy" if c.hide else "target_accuracy"
-    reading = (
+    caption = (
         f"{TITLES[metric]} in percent, mean ± standard error of {_trials(result, options)}, each with "
         f"{options['draws']} draws. "
         f"{RULES[result.selection]} Intervals are paired by trial, and not corrected for making many comparisons."
     )
-    reading += " :gray-badge[precomputed]" if result.table["precomputed"].any() else ""
+    caption += " :gray-badge[precomputed]" if result.table["precomputed"].any() else ""
     show.table(
         f"benchmark-{result.selection}" + ("-source-accuracy" if c.hide else ""),
         _summary(result, metric),
-        reading,
+        caption,
         FORMATS,
         numbers=lambda: result.numbers(metric),
     )
-    if (
-        not todo
-        and not c.hide
-        and (
-            other := _look_up(
-                c.origin, c.card, options | {"rule": "source" if result.selection == "oracle" else "oracle"}
-            )[0]
-        )
-    ):
-        oracle, honest = (result, other) if result.selection == "oracle" else (other, result)
-        gain = 100 * (oracle.table["target_accuracy"].mean() - honest.table["target_accuracy"].mean())
+    other_rule = "source" if result.selection == "oracle" else "oracle"
+    if not (todo or c.hide) and (other := _look_up(c.origin, c.card, options | {"rule": other_rule})[0]):
+        oracle, blind = (result, other) if result.selection == "oracle" else (other, result)
+        gain = 100 * (oracle.table["target_accuracy"].mean() - blind.table["target_accuracy"].mean())
         st.markdown(
-            f"**Peeking:** averaged over this table, the oracle rule scores {gain:+.1f} points against the "
-            f"{honest.selection} rule."
+            f"**Selecting on the target:** averaged over this table, the oracle rule scores {gain:+.1f} points "
+            f"against the {blind.selection} rule."
         )
     show.repeats(lookup.repeat_note(result.chosen, analyses.PROBE))
     show.downloads("trials", show.without_target(result.table, c.hide), label="Every trial")
 
 
-def _averages(found: dict[str, Benchmark], metric: str) -> pd.DataFrame:
-    tables = {name: result.numbers(metric) for name, result in found.items()}
+def _averages(results: dict[str, Benchmark], metric: str) -> pd.DataFrame:
+    tables = {name: result.numbers(metric) for name, result in results.items()}
     parts = [table.filter(regex="^(Method|Average)").assign(**{"Data set": name}) for name, table in tables.items()]
     return pd.concat(parts)
 
 
 def _side_by_side(c: Choices, options: dict[str, Any]) -> None:
-    found: dict[str, Benchmark] = {}
+    results: dict[str, Benchmark] = {}
     for origin in [
         c.origin,
         *(Origin(name, c.origin.backbone) for name in [*catalog.PUBLIC, *catalog.SMALL, *builtin.ABOUT]),
@@ -125,24 +119,22 @@ def _side_by_side(c: Choices, options: dict[str, Any]) -> None:
             and set(options["method"]) <= set(methods.available(card))
             and len(card.labelled) > 2 + (options["rule"] == "leave-one-out")
         )
-        if card and usable and (result := _look_up(origin, card, options, hopeful=False)[0]):
-            found[datasets.data_title(card.name) + (f", {card.backbone}" if card.backbone else "")] = result
+        if card and usable and (result := _look_up(origin, card, options, partial_ok=False)[0]):
+            results[datasets.data_title(card.name) + (f", {card.backbone}" if card.backbone else "")] = result
     work.need(_look_up(c.origin, c.card, options)[1])
-    st.caption(
-        "Every data set on which this benchmark is finished. To add one, choose it in the sidebar."
-        + " :gray-badge[precomputed]" * any(result.table["precomputed"].any() for result in found.values())
-    )
-    for metric in c.metrics if found else []:
-        table = pd.DataFrame({name: result.averages(metric) for name, result in found.items()})
+    badge = " :gray-badge[precomputed]" if any(result.table["precomputed"].any() for result in results.values()) else ""
+    st.caption(f"Every data set on which this benchmark is finished. To add one, choose it in the sidebar.{badge}")
+    for metric in c.metrics if results else []:
+        table = pd.DataFrame({name: result.averages(metric) for name, result in results.items()})
         st.markdown(f"**{TITLES[metric]}**")
         show.table(
             f"{metric}-{options['rule']}",
             table.rename_axis(f"Method ({options['rule']} rule; {TITLES[metric].lower()})").reset_index(),
             f"The mean over held-out domains ± its standard error over {options['trials']} trials.",
             FORMATS,
-            numbers=partial(_averages, found, metric),
+            numbers=partial(_averages, results, metric),
         )
-    show.repeats(lookup.repeat_note([spec for result in found.values() for spec in result.chosen], analyses.PROBE))
+    show.repeats(lookup.repeat_note([spec for result in results.values() for spec in result.chosen], analyses.PROBE))
 
 
 def page() -> None:

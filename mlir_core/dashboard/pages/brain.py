@@ -29,10 +29,16 @@ MEASURES = {
 }
 
 
-def _numbers(table: pd.DataFrame, measures: list[str]) -> pd.DataFrame:
-    grouped = table.groupby(["target", "name"], sort=False)[measures]
-    means, errors = (part.rename(columns=MEASURES) for part in (grouped.mean(), grouped.sem()))
-    return means.join(errors, rsuffix=": standard error").rename_axis(["Unseen site", "Method"]).reset_index()
+def _by_site(table: pd.DataFrame, measures: list[str]) -> None:
+    named = table.rename(columns=MEASURES | {"target": "Unseen site", "name": "Method"})
+    named = named.sort_values("Unseen site", kind="stable")
+    grouped = named.groupby(["Unseen site", "Method"], sort=False)[list(map(MEASURES.get, measures))]
+    show.table(
+        "by-site",
+        grouped.agg(lambda values: plus_minus(values.mean(), values.sem(), 3)).reset_index(),
+        f"Mean ± standard error over {captions.counted(table, 'name', 'seed')}.",
+        numbers=lambda: grouped.mean().join(grouped.sem(), rsuffix=": standard error").reset_index(),
+    )
 
 
 def _results(card: Card, plan: planning.Plan) -> None:
@@ -57,22 +63,12 @@ def _results(card: Card, plan: planning.Plan) -> None:
     )
     if (versus["difference"] < 0).all():
         st.markdown("On average, **ridge regression is ahead of every graph network** here.")
-    reading = (
+    caption = (
         "A small dot is one seed, averaged over the held-out sites; ridge is trained on the same rows, and its "
         "explanation is the plain difference in correlation."
     )
-    show.figure("study", lambda: plots.dots(table, measures, by="name", titles=MEASURES), table.to_json(), reading)
-    by_site = table.groupby(["target", "name"], sort=False)[measures].agg(
-        lambda values: plus_minus(values.mean(), values.sem(), 3)
-    )
-    by_site = (
-        by_site.rename(columns=MEASURES)
-        .rename_axis(["Unseen site", "Method"])
-        .reset_index()
-        .sort_values("Unseen site", kind="stable")
-    )
-    reading = f"Mean ± standard error over {captions.counted(table, 'name', 'seed')}."
-    show.table("by-site", by_site, reading, numbers=lambda: _numbers(table, measures))
+    show.figure("study", lambda: plots.dots(table, measures, by="name", titles=MEASURES), table.to_json(), caption)
+    _by_site(table, measures)
 
 
 def _own_study() -> tuple[Origin, Card] | None:
@@ -91,11 +87,11 @@ def _own_study() -> tuple[Origin, Card] | None:
 
 
 def _study() -> tuple[Origin, str]:
-    own = _own_study()
-    titles = ({"own": own[1].name} if own else {}) | STUDIES
+    user_study = _own_study()
+    titles = ({"own": user_study[1].name} if user_study else {}) | STUDIES
     usual = url.get("data") if url.get("data") in titles else next(iter(titles))
     name = url.choice(st.sidebar.selectbox, "Study", "study", titles, usual, resets=["sites", "site", "model_site"])
-    return own[0] if own and name == "own" else Origin(name), titles[name]
+    return user_study[0] if user_study and name == "own" else Origin(name), titles[name]
 
 
 def _finished(plan: planning.Plan) -> planning.Plan:

@@ -6,7 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from mlir_core.dashboard import choices, show, url, work
-from mlir_core.dashboard.pages import take_away
+from mlir_core.dashboard.pages import outputs
 from mlir_core.results import Results
 from mlir_core.views import captions
 from mlir_core.views.curves import Curves
@@ -40,7 +40,7 @@ def page() -> None:
             True,
             help="Turn off to count rows equally, as Definition 1 does. Label shift then shows as discrepancy.",
         )
-    curves = Curves(c, weighted, fine_tuned)
+    curves = Curves(c, fine_tuned, weighted)
     choices.record(c, curves.parts[0].specs, weighted=weighted)
     show.heading("Compare", f"{c.subtitle} · {c.factors}", runs=curves.runs)
     with st.container():
@@ -60,5 +60,5 @@ def page() -> None:
         checkpoints = show.remembered(lambda: show.without_target(results.curves, c.hide), "checkpoints", curves.key)
         show.downloads("curves", checkpoints, label="Every checkpoint")
         if finished:
-            take_away.model(c)
-            take_away.predictions(chosen)
+            outputs.model(c)
+            outputs.predictions(chosen)

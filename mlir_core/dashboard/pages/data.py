@@ -78,11 +78,11 @@ def _report(data: Domains) -> None:
         rows = rows[np.argsort(data.labels[rows], kind="stable")][
             np.unique(np.linspace(0, len(rows) - 1, 9).astype(int))
         ]
-        if found := [(picture, row) for row in rows if (picture := images.thumbnail(data, row, 96))]:
+        if thumbnails := [(picture, row) for row in rows if (picture := images.thumbnail(data, row, 96))]:
             st.text(name)
             st.image(
-                [picture for picture, _ in found],
-                [markdown_text(card.class_name(data.labels[row])) for _, row in found],
+                [picture for picture, _ in thumbnails],
+                [markdown_text(card.class_name(data.labels[row])) for _, row in thumbnails],
                 width=96,
             )
 

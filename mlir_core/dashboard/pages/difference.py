@@ -10,9 +10,9 @@ import streamlit as st
 
 from mlir_core import methods, store
 from mlir_core.analysis import statistics
-from mlir_core.dashboard import saving, show, url, work
+from mlir_core.dashboard import choices, show, url, work
 from mlir_core.dashboard.pages.axes import Axis, select
-from mlir_core.experiments import confirming, records
+from mlir_core.experiments import confirming
 from mlir_core.plots.style import TITLES
 from mlir_core.results import Results
 from mlir_core.views import captions
@@ -71,5 +71,5 @@ def _confirm(c: Choices, in_cell: Results, cell: dict[str, Any], metric: str) ->
     table.insert(2, "Measured on", both["on"])
     redrawn = ", each with new rows of data," if c.card.shape else ""
     caption = f"The fresh seeds{redrawn} had no part in choosing this cell, so theirs is the figure to quote."
-    with saving.meanwhile(records.of("sweep", c.origin, c.card, fresh.options, (run.spec for run in fresh.runs))):
-        show.table("confirmed", table, caption)
+    choices.record(c, (run.spec for run in fresh.runs), **fresh.options)
+    show.table("confirmed", table, caption)

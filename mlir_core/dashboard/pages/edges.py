@@ -18,8 +18,10 @@ from mlir_core.teaching.glossary import GLOSSARY
 
 def _entries(origin: Origin, plan: planning.Plan, target: int) -> dict[str, Entry]:
     """Each network's explanations, and ridge's beside them."""
-    found = {study.title(spec.method): lookup.find(spec, study.EXPLANATIONS) for held, spec in plan if held == target}
-    entries = {title: entry for title, entry in found.items() if entry}
+    by_title = {
+        study.title(spec.method): lookup.find(spec, study.EXPLANATIONS) for held, spec in plan if held == target
+    }
+    entries = {title: entry for title, entry in by_title.items() if entry}
     first = next(iter(entries.values()))
     entries[study.title(study.RIDGE)] = study.of_ridge(first)
     folder = None if origin.name == "brains" else paths.folder_of(origin.path)
@@ -51,22 +53,22 @@ def section(origin: Origin, card: Card, plan: planning.Plan, hide: bool) -> None
     planted = simulated.PLANTED.tolist() if origin.name == "brains" else []
     count = len(planted) or 20
     where = "at their coordinates, seen from above" if placed else "on a ring, as no table gives their x, y and z"
-    reading = (
+    caption = (
         f"The {count} connections that differ most between this site's patients and controls, with regions {where}. "
         "Ridge's are the plain differences in correlation."
     )
-    show.figure("edges", lambda: pictures.strongest(entries, site, count, planted), [key, site], reading)
+    show.figure("edges", lambda: pictures.strongest(entries, site, count, planted), [key, site], caption)
     listed = show.remembered(lambda: study.edges(entries, sites), "edge list", key)
     show.downloads("edges", listed, label="Every site's strongest edges")
 
-    marked = {k: name + " (unseen)" * (k == target) for k, name in sites.items()}
-    reading = (
+    marked = {k: f"{name} (unseen)" if k == target else name for k, name in sites.items()}
+    caption = (
         "A row and a column for each region, or each few; a dark cell is a connection that differs between that site's "
         "patients and controls."
     )
-    show.figure("explanations", lambda: pictures.explanations(chosen, marked), [key, method], reading)
-    reading = (
+    show.figure("explanations", lambda: pictures.explanations(chosen, marked), [key, method], caption)
+    caption = (
         "The Dice overlap of each pair of sites' explanations: 1 is identical, and unrelated noise already "
         "scores about 0.6."
     )
-    show.figure("agreement", lambda: pictures.agreement(entries, marked), key, reading)
+    show.figure("agreement", lambda: pictures.agreement(entries, marked), key, caption)

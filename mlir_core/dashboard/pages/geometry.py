@@ -19,7 +19,7 @@ WHY_SHORT = {
     "measured on more rows.",
 }
 STAND_INS = """
-| Term | What stands in for it |
+| Term | How it is estimated |
 |---|---|
 | Every discrepancy | The widest gap in error that any probe, or the run's own classifier, has on unseen rows. |
 | Intrinsic discrepancy, target error | This one target. The propositions average over all possible targets. |

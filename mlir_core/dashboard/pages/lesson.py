@@ -5,7 +5,7 @@ from __future__ import annotations
 import streamlit as st
 
 from mlir_core.dashboard import show, url, work
-from mlir_core.teaching import readings
+from mlir_core.teaching import explanations
 from mlir_core.teaching.lessons import Lesson
 from mlir_core.views.lesson import Evidence, LessonFilm
 
@@ -31,7 +31,7 @@ def _answer(lesson: Lesson, guess: int, hide: bool, bounded: bool) -> None:
         if not work.complete(evidence, "Training the evidence"):
             return
     show.view(evidence, badge=True)
-    if verdict := readings.paired(evidence.table):
+    if verdict := explanations.paired(evidence.table):
         st.write(verdict)
     if lesson.scene:
         _film(LessonFilm(lesson, bounded))

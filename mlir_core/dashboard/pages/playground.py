@@ -10,12 +10,12 @@ import streamlit as st
 
 from mlir_core import plots
 from mlir_core.dashboard import browser, choices, show, url, work
-from mlir_core.dashboard.lanes import Task
 from mlir_core.dashboard.pages import lesson, one_step
+from mlir_core.dashboard.tasks import Task
 from mlir_core.data import builtin
 from mlir_core.experiments import planning
 from mlir_core.readers import loading
-from mlir_core.teaching import readings
+from mlir_core.teaching import explanations
 from mlir_core.teaching.glossary import GLOSSARY
 from mlir_core.teaching.lessons import BY_ADDRESS, LESSONS, Lesson
 from mlir_core.teaching.scenes import Scene
@@ -59,11 +59,11 @@ def _film(scene: Scene, reveal: bool, bounded: bool) -> None:
     with st.container():
         finished = work.complete(film, ask=False, order=_from_both_ends)
     if not film.runs or (work.classroom() and not finished):  # a shared server draws each film once
-        reading = "The data, while the methods train: colour is the domain, and shape the class."
-        show.figure("data", lambda: plots.playground.waiting(film.data, names, reveal), repr(film), reading)
+        caption = "The data, while the methods train: colour is the domain, and shape the class."
+        show.figure("data", lambda: plots.playground.waiting(film.data, names, reveal), repr(film), caption)
         return
     if browser.on_a_phone():
-        st.markdown(readings.outcome(film.runs, reveal))
+        st.markdown(explanations.outcome(film.runs, reveal))
     show.view(film, badge=True)
 
 
@@ -107,5 +107,5 @@ def page() -> None:
         st.info(f"These are your own settings now, so the answer to “{chosen.title}” may not hold for them.")
         st.button("Back to the lesson", on_click=url.put, kwargs=dict.fromkeys([*SETTINGS, "view"]))
     elif url.get("view") != "step":
-        st.markdown(readings.OPENING)
+        st.markdown(explanations.OPENING)
     _explore(scene, hide, bounded)

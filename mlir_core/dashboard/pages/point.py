@@ -51,10 +51,12 @@ def neighbours(c: Choices, view: Entry, panel: str, place: int) -> None:
         label = view["labels"][k]
         if picture := data and images.thumbnail(data, row):
             column.image(picture, width=90)
-        lines = [f"{'Picked: ' * (k == place)}{c.card.class_name(label)} · {c.card.domain_names[view['domains'][k]]}"]
+        lines = [
+            f"{'Picked: ' if k == place else ''}{c.card.class_name(label)} · {c.card.domain_names[view['domains'][k]]}"
+        ]
         lines += [_details(data, row)] if data else []
         if (guess := view.arrays.get("guesses", view["labels"])[k]) != label:
-            lines += [f"taken for {classes[guess]}"]
+            lines += [f"predicted: {classes[guess]}"]
         column.text("\n".join(filter(None, lines)))
     if public := c.origin.absent:
         command = "" if work.classroom() else f" Download them here, or with `mlir-dg download {public.name}`."

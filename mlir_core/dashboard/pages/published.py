@@ -9,7 +9,7 @@ import streamlit as st
 
 from mlir_core import methods
 from mlir_core.dashboard import show, url
-from mlir_core.experiments import scoreboard
+from mlir_core.experiments import benchmark_cache
 from mlir_core.teaching import published
 from mlir_core.views.choices import Choices
 
@@ -27,7 +27,7 @@ def beside_domainbed(c: Choices, options: dict[str, Any]) -> None:
         return
     rows = []
     for name, figures in theirs.iterrows():
-        ours = scoreboard.find(c.card, options | {"method": [name]})
+        ours = benchmark_cache.find(c.card, options | {"method": [name]})
         row: dict[str, Any] = {f"Method ({options['rule']} rule)": methods.title(name)}
         for column, figure in figures.items():
             row[f"{column}: ours"] = ours.numbers()[column].iloc[0] if ours else None
@@ -35,20 +35,20 @@ def beside_domainbed(c: Choices, options: dict[str, Any]) -> None:
         rows.append(row)
     table = pd.DataFrame(rows)
     st.markdown("**Ours beside DomainBed's published figures**")
-    reading = (
+    caption = (
         f"Target accuracy in percent. Published by {published.DOMAINBED_CREDIT}, with a convolutional network on "
         "28 × 28 digits. Ours is a small dense one on 14 × 14. To fill a gap, choose that method in the sidebar."
     )
-    show.table("beside-domainbed", _as_text(table), reading, FORMATS, numbers=lambda: table)
+    show.table("beside-domainbed", _as_text(table), caption, FORMATS, numbers=lambda: table)
 
 
 def papers_tables() -> None:
     st.markdown("**Published by Jia and Zhang (2022), with ResNet-50 fine-tuned**")
     name = url.segments("Table", "published", list(published.TABLES), "Table 2")
     table = _as_text(published.TABLES[name])
-    reading = "Accuracy in percent. Ours above use frozen features, so they are not a reproduction of these."
+    caption = "Accuracy in percent. Ours above use frozen features, so they are not a reproduction of these."
     for (where, row, column), footnote in published.FOOTNOTES.items():
         if where == name:
             table.loc[table.iloc[:, 0] == row, column] += " †"
-            reading += f" † {footnote}"
-    show.table(f"published-{name[-1]}", table, reading, FORMATS, numbers=lambda: published.TABLES[name])
+            caption += f" † {footnote}"
+    show.table(f"published-{name[-1]}", table, caption, FORMATS, numbers=lambda: published.TABLES[name])

@@ -25,7 +25,7 @@ def _control(place: Any, name: str, offered: list[str], usual: str | None = None
     about = OPTIONS[name]
     key = f"widget {name}"
     several = name in LIST_OPTIONS
-    chosen = [next((one for one in offered if fold(one) == fold(text)), text) for text in datasets.lines(name)]
+    chosen = [next((option for option in offered if fold(option) == fold(text)), text) for text in datasets.lines(name)]
     st.session_state[key] = chosen if several else next(iter(chosen), usual)
 
     def changed() -> None:

@@ -10,10 +10,10 @@ import streamlit as st
 from mlir_core import methods
 from mlir_core.analysis.statistics import SYMBOLS, cell_name
 from mlir_core.dashboard import browser, choices, main, show, url, work
-from mlir_core.dashboard.lanes import Task
 from mlir_core.dashboard.pages import axes as controls
 from mlir_core.dashboard.pages import difference
 from mlir_core.dashboard.pages.axes import Axis
+from mlir_core.dashboard.tasks import Task
 from mlir_core.plots.cells import Cell
 from mlir_core.results import Results
 from mlir_core.views.choices import Choices
@@ -91,6 +91,7 @@ def page() -> None:
         return
     if of_difference:
         difference.section(sweep, axes)
+        choices.record(c, specs, **sweep.options)  # a confirmation has set its own command
     else:
         _heatmaps(sweep, method, axes)
     table = show.remembered(lambda: Results(sweep.runs).table, "table", sweep.key)

@@ -17,21 +17,21 @@ def _among(matrix: np.ndarray, sources: list[int]) -> float:
     return matrix[np.ix_(sources, sources)].sum() / 2
 
 
-def _student(count: int) -> float:
+def _t_quantile(count: int) -> float:
     from scipy.special import stdtrit
 
     return stdtrit(count - 1, 0.975)
 
 
 def _margin(differences: np.ndarray, ddof: int = 1) -> float:
-    return _student(len(differences)) * differences.std(ddof=ddof) / np.sqrt(len(differences))
+    return _t_quantile(len(differences)) * differences.std(ddof=ddof) / np.sqrt(len(differences))
 
 
 def _nearest(z: np.ndarray) -> np.ndarray:
     return np.linalg.norm(z[:, None] - z, axis=2).argsort(1)[:, 1]
 
 
-def _bell(distances: np.ndarray, sigma: float) -> np.ndarray:
+def _gaussian_weights(distances: np.ndarray, sigma: float) -> np.ndarray:
     heights = np.exp(-(distances**2) / (2 * sigma**2))
     return heights / heights.sum()
 
@@ -89,7 +89,9 @@ EXERCISES: dict[str, Function | Words] = {
         lambda accuracy, target: np.delete(accuracy, target, 1).mean(1).argmax(),
         "Give each setting one score, and return the place of the best.",
         {
-            "The target's column is in your score. That is a peek.": lambda accuracy, target: accuracy.mean(1).argmax(),
+            "The target's column is in your score. It must not be used for selection.": lambda accuracy, target: (
+                accuracy.mean(1).argmax()
+            ),
             "That is the oracle.": lambda accuracy, target: accuracy[:, target].argmax(),
             "The target is not always the last column.": lambda accuracy, target: accuracy[:, :-1].mean(1).argmax(),
         },
@@ -108,22 +110,26 @@ EXERCISES: dict[str, Function | Words] = {
             "That treats the methods as independent, and throws the pairing away.": (
                 lambda first, second: np.hypot(_margin(first), _margin(second))
             ),
-            "NumPy's deviation divides by n unless you pass ddof.": lambda first, second: _margin(first - second, 0),
-            "1.96 is for very many seeds. With a few, use Student's quantile.": (
-                lambda first, second: 1.96 * _margin(first - second) / _student(len(first))
+            "NumPy's standard deviation divides by n unless you pass ddof.": (
+                lambda first, second: _margin(first - second, 0)
             ),
-            "That is the spread of single seeds. A mean is steadier.": (
+            "1.96 is for very many seeds. With a few, use Student's quantile.": (
+                lambda first, second: 1.96 * _margin(first - second) / _t_quantile(len(first))
+            ),
+            "That is the spread of single seeds. The mean of n seeds varies less.": (
                 lambda first, second: _margin(first - second) * np.sqrt(len(first))
             ),
         },
     ),
     "perplexity_of": Function(
         lambda rng: (rng.uniform(0.2, 2, 12), rng.uniform(0.4, 0.9)),
-        lambda distances, sigma: _perplexity(_bell(distances, sigma)),
-        "The chances must sum to 1. If k neighbours are equally near, the answer must be k.",
+        lambda distances, sigma: _perplexity(_gaussian_weights(distances, sigma)),
+        "The probabilities must sum to 1. If k neighbours are equally near, the answer must be k.",
         {
-            "That is the entropy. One step remains.": lambda *both: np.log(_perplexity(_bell(*both))),
-            "The logarithm and the power need the same base.": lambda *both: 2 ** np.log(_perplexity(_bell(*both))),
+            "That is the entropy. One step remains.": lambda *both: np.log(_perplexity(_gaussian_weights(*both))),
+            "The logarithm and the power need the same base.": lambda *both: (
+                2 ** np.log(_perplexity(_gaussian_weights(*both)))
+            ),
         },
     ),
     "neighbour_share": Function(
@@ -138,12 +144,12 @@ EXERCISES: dict[str, Function | Words] = {
     "standardised": Function(
         lambda rng: (rng.normal(size=(20, 3)), rng.normal(2, 3, size=(9, 3))),
         lambda sources, target: _scaled_by(target, sources),
-        "Work column by column, with NumPy's own mean and deviation.",
+        "Work column by column, with NumPy's own mean and standard deviation.",
         {
             "That learns from the target, which you will not have in advance.": (
                 lambda sources, target: _scaled_by(target, target)
             ),
-            "The target's rows are in your mean and deviation.": (
+            "The target's rows are in your mean and standard deviation.": (
                 lambda sources, target: _scaled_by(target, np.r_[sources, target])
             ),
         },

@@ -40,14 +40,14 @@ class Function:
         if not callable(answer):
             return not_yet("Pass the function itself, without calling it.")
         try:
-            values, slopes = self._outcome(answer)
+            values, gradients = self._outcome(answer)
         except NotImplementedError:
             return UNANSWERED
         except Exception as error:  # whatever the student's code raises, the notebook goes on
             return not_yet(f"Your function raised {type(error).__name__}: {error}")
-        right_values, right_slopes = self._outcome(self.right)
+        right_values, right_gradients = self._outcome(self.right)
         if _same(values, right_values):
-            if _same(slopes, right_slopes):
+            if _same(gradients, right_gradients):
                 return RIGHT
             return not_yet("The value is right but its gradient is not. Did .item(), .detach() or NumPy cut it off?")
         for hint, mistaken in self.mistakes.items():
@@ -60,15 +60,15 @@ class Function:
     def _outcome(self, function: Callable[..., Any]) -> tuple[list[float], list[float]]:
         """All that it returns on the cases, and the gradients of that. Each call has fresh arguments."""
         values: list[float] = []
-        slopes: list[float] = []
+        gradients: list[float] = []
         for seed in range(CASES):
             arguments = self.case(np.random.default_rng(seed))
             result = function(*arguments)
             values += _numbers(result)
             leaves = [argument for argument in arguments if getattr(argument, "requires_grad", False)]
             if leaves and getattr(result, "requires_grad", False):
-                slopes += _numbers(torch.autograd.grad(result.sum(), leaves, materialize_grads=True))
-        return values, slopes
+                gradients += _numbers(torch.autograd.grad(result.sum(), leaves, materialize_grads=True))
+        return values, gradients
 
 
 def _numbers(result: Any) -> list[float]:

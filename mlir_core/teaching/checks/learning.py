@@ -21,20 +21,20 @@ def _loss(logits: Tensor, labels: Tensor, reduction: str = "mean") -> Tensor:
     return torch.nn.functional.cross_entropy(logits, labels, reduction=reduction)
 
 
-def _apart(first: Tensor, second: Tensor) -> tuple[Tensor, Tensor]:
+def _moment_differences(first: Tensor, second: Tensor) -> tuple[Tensor, Tensor]:
     """The squared differences of the means, and of the covariances."""
     return (first.mean(0) - second.mean(0)).square(), (first.T.cov() - second.T.cov()).square()
 
 
-def _slopes(logits: Tensor, labels: Tensor) -> Tensor:
+def _loss_derivatives(logits: Tensor, labels: Tensor) -> Tensor:
     return (logits.sigmoid() - labels) * logits
 
 
-def _to_one(weights: Tensor) -> Tensor:
+def _normalised(weights: Tensor) -> Tensor:
     return weights / weights.sum()
 
 
-def _bowl(rng: Rng) -> Loss:
+def _convex_loss(rng: Rng) -> Loss:
     centre = torch.tensor(rng.normal(size=5))
     return lambda weights: (weights - centre).cosh().sum()
 
@@ -43,27 +43,36 @@ def _grad(loss: Loss, weights: Tensor) -> Tensor:
     return torch.func.grad(loss)(weights)
 
 
-def _mldg(w: Tensor, first: Loss, second: Loss, size: float, beta: float, slip: str = "") -> Tensor:
-    own = _grad(first, w)
-    adapted = {"no step": w, "uphill": w + size * own}.get(slip, w - size * own)
-    return (0 if slip == "outer alone" else own) + beta * _grad(second, adapted)
+def _mldg(w: Tensor, first: Loss, second: Loss, size: float, beta: float, mistake: str = "") -> Tensor:
+    task_gradient = _grad(first, w)
+    adapted = {"no step": w, "uphill": w + size * task_gradient}.get(mistake, w - size * task_gradient)
+    return (0 if mistake == "outer alone" else task_gradient) + beta * _grad(second, adapted)
 
 
 def _inner(psi: Tensor, inner: Loss, size: float) -> Tensor:
-    slope = _grad(inner, psi)
-    return psi - size * slope / (slope.abs() + 1e-8)
+    gradient = _grad(inner, psi)
+    return psi - size * gradient / (gradient.abs() + 1e-8)
 
 
 def _bilevel_case(rng: Rng) -> tuple[Any, ...]:
     psi, adapted = torch.tensor(rng.normal(size=(2, 5)))
-    return psi, adapted, _bowl(rng), _bowl(rng), rng.uniform(0.3, 3), lambda start, gradient: start - 0.1 * gradient
+    return (
+        psi,
+        adapted,
+        _convex_loss(rng),
+        _convex_loss(rng),
+        rng.uniform(0.3, 3),
+        lambda start, gradient: start - 0.1 * gradient,
+    )
 
 
-def _outer(psi: Tensor, adapted: Tensor, task: Loss, outer: Loss, gamma: float, descend: Any, slip: str = "") -> Tensor:
-    g = _grad(outer, psi if slip == "G at psi" else adapted)
-    own = _grad(task, adapted if slip == "task at adapted" else psi)
-    weight = {"uphill": -gamma, "no gamma": 1}.get(slip, gamma)
-    return descend(adapted if slip == "kept" else psi, own + weight * g)
+def _outer(
+    psi: Tensor, adapted: Tensor, task: Loss, outer: Loss, gamma: float, descend: Any, mistake: str = ""
+) -> Tensor:
+    g = _grad(outer, psi if mistake == "G at psi" else adapted)
+    task_gradient = _grad(task, adapted if mistake == "task at adapted" else psi)
+    weight = {"uphill": -gamma, "no gamma": 1}.get(mistake, gamma)
+    return descend(adapted if mistake == "kept" else psi, task_gradient + weight * g)
 
 
 def _split(pairs: list[tuple[int, int]], meta_target: int) -> tuple[list[Any], list[Any]]:
@@ -119,13 +128,17 @@ EXERCISES: dict[str, Function | Words] = {
     ),
     "coral": Function(
         lambda rng: (leaf(rng.normal(size=(8, 3))), leaf(rng.normal(1, 2, size=(11, 3)))),
-        lambda first, second: sum(part.mean() for part in _apart(first, second)),
+        lambda first, second: sum(part.mean() for part in _moment_differences(first, second)),
         "torch.cov wants a variable in each row, so transpose first.",
         {
-            "Two clouds of one shape in different places would pass.": lambda *both: _apart(*both)[1].mean(),
-            "Two clouds with one centre and different shapes would pass.": lambda *both: _apart(*both)[0].mean(),
+            "Two clouds of one shape in different places would pass.": (
+                lambda *both: _moment_differences(*both)[1].mean()
+            ),
+            "Two clouds with one centre and different shapes would pass.": (
+                lambda *both: _moment_differences(*both)[0].mean()
+            ),
             "Take means over the entries, so that the width does not matter.": (
-                lambda first, second: sum(part.sum() for part in _apart(first, second))
+                lambda first, second: sum(part.sum() for part in _moment_differences(first, second))
             ),
         },
     ),
@@ -143,18 +156,18 @@ EXERCISES: dict[str, Function | Words] = {
         "It must be 0 when the losses are equal, however large they are.",
         {
             "Divide by the number of sources. By default torch divides by one fewer.": lambda losses: losses.var(),
-            "That is the deviation.": lambda losses: losses.std(correction=0),
+            "That is the standard deviation.": lambda losses: losses.std(correction=0),
         },
     ),
     "irm_penalty": Function(
         lambda rng: (leaf(rng.normal(size=12)), torch.tensor(rng.integers(2, size=12)).double()),
-        lambda logits, labels: _slopes(logits, labels).mean() ** 2,
+        lambda logits, labels: _loss_derivatives(logits, labels).mean() ** 2,
         "Differentiate one row's loss with respect to w by the chain rule, and set w = 1.",
         {
-            "Average the rows' slopes first: they may cancel, and at the optimum they do.": (
-                lambda logits, labels: _slopes(logits, labels).square().mean()
+            "Average the rows' derivatives first: they may cancel, and at the optimum they do.": (
+                lambda logits, labels: _loss_derivatives(logits, labels).square().mean()
             ),
-            "A negative slope would be rewarded.": lambda logits, labels: _slopes(logits, labels).mean(),
+            "A negative derivative would be rewarded.": lambda logits, labels: _loss_derivatives(logits, labels).mean(),
             "The chain rule gives one more factor: how does w × logit change with w?": (
                 lambda logits, labels: (logits.sigmoid() - labels).mean() ** 2
             ),
@@ -162,14 +175,14 @@ EXERCISES: dict[str, Function | Words] = {
     ),
     "group_weights": Function(
         lambda rng: (torch.tensor(rng.dirichlet([2, 2, 2])), torch.tensor(rng.random(3)), rng.uniform(0.1, 2)),
-        lambda q, losses, step: _to_one(q * (step * losses).exp()),
+        lambda q, losses, step: _normalised(q * (step * losses).exp()),
         "Multiply, and then rescale.",
         {
             "Check the sign: a source that is doing badly should gain weight.": (
-                lambda q, losses, step: _to_one(q * (-step * losses).exp())
+                lambda q, losses, step: _normalised(q * (-step * losses).exp())
             ),
             "The weights must sum to 1.": lambda q, losses, step: q * (step * losses).exp(),
-            "The old weights are forgotten.": lambda q, losses, step: _to_one((step * losses).exp()),
+            "The old weights are forgotten.": lambda q, losses, step: _normalised((step * losses).exp()),
         },
     ),
     "quadratic_meta_gradient": Function(
@@ -178,7 +191,7 @@ EXERCISES: dict[str, Function | Words] = {
         "Write w′ in terms of w, and then use the chain rule.",
         {
             "That is first order: w′ also moves when w does.": lambda w, a, b, h, s: w - s * h * (w - a) - b,
-            "The outer slope belongs at w′, not at w.": lambda w, a, b, h, s: (1 - s * h) * (w - b),
+            "The outer gradient belongs at w′, not at w.": lambda w, a, b, h, s: (1 - s * h) * (w - b),
             "Check the sign: the inner step goes downhill.": (
                 lambda w, a, b, h, s: (1 + s * h) * (w + s * h * (w - a) - b)
             ),
@@ -187,17 +200,17 @@ EXERCISES: dict[str, Function | Words] = {
     "mldg_gradient": Function(
         lambda rng: (
             torch.tensor(rng.normal(size=5)),
-            _bowl(rng),
-            _bowl(rng),
+            _convex_loss(rng),
+            _convex_loss(rng),
             rng.uniform(0.1, 0.3),
             rng.uniform(2, 3),
         ),
         _mldg,
         "There are two gradients, and they are taken at different weights.",
         {
-            "Without the trial step this is only ERM with weights.": partial(_mldg, slip="no step"),
-            "Check the sign: the trial step goes downhill.": partial(_mldg, slip="uphill"),
-            "MLDG also descends the first source's own loss.": partial(_mldg, slip="outer alone"),
+            "Without the trial step this is only ERM with weights.": partial(_mldg, mistake="no step"),
+            "Check the sign: the trial step goes downhill.": partial(_mldg, mistake="uphill"),
+            "MLDG also descends the first source's own loss.": partial(_mldg, mistake="outer alone"),
         },
     ),
     "split_pairs": Function(
@@ -206,18 +219,18 @@ EXERCISES: dict[str, Function | Words] = {
         "Every pair goes in exactly one of the two lists, in its old order.",
         {
             "The inner pairs come first.": lambda pairs, meta_target: _split(pairs, meta_target)[::-1],
-            "The meta-target is in your inner loop, so it is no stranger any more.": (
+            "The meta-target is in your inner loop, so it is no longer held out.": (
                 lambda pairs, meta_target: (pairs, _split(pairs, meta_target)[1])
             ),
         },
     ),
     "inner_step": Function(
-        lambda rng: (torch.tensor(rng.normal(size=5)), _bowl(rng), rng.uniform(0.1, 0.3)),
+        lambda rng: (torch.tensor(rng.normal(size=5)), _convex_loss(rng), rng.uniform(0.1, 0.3)),
         _inner,
         "Each weight moves by the same distance, whatever the size of its own gradient.",
         {
             "Check the sign: the inner step narrows the gaps.": lambda psi, inner, size: _inner(psi, inner, -size),
-            "That is a plain gradient step. Ours is a fresh Adam's.": (
+            "That is a plain gradient step. Ours is the first step of Adam.": (
                 lambda psi, inner, size: psi - size * _grad(inner, psi)
             ),
         },
@@ -227,11 +240,11 @@ EXERCISES: dict[str, Function | Words] = {
         _outer,
         "Ask of each gradient where it is taken, and of the step where it starts.",
         {
-            "You have kept ψ′. It was only a rehearsal.": partial(_outer, slip="kept"),
-            "G is taken before the inner step, so the rehearsal has no effect.": partial(_outer, slip="G at psi"),
-            "The task's gradient belongs at the real weights.": partial(_outer, slip="task at adapted"),
-            "Check the sign: this widens the gaps to the meta-target.": partial(_outer, slip="uphill"),
-            "γ has no effect on your step.": partial(_outer, slip="no gamma"),
+            "You have kept ψ′. It is a copy, which is discarded.": partial(_outer, mistake="kept"),
+            "G is taken before the inner step, so that step has no effect.": partial(_outer, mistake="G at psi"),
+            "The task's gradient belongs at the real weights.": partial(_outer, mistake="task at adapted"),
+            "Check the sign: this widens the gaps to the meta-target.": partial(_outer, mistake="uphill"),
+            "γ has no effect on your step.": partial(_outer, mistake="no gamma"),
         },
     ),
     "mean_mismatch": Function(

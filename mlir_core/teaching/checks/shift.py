@@ -15,7 +15,7 @@ def _some_losses(rng: Rng) -> tuple[list[Tensor], int]:
 
 
 def _mean_of_means(losses: list[Tensor]) -> Tensor:
-    return torch.stack([own.mean() for own in losses]).mean()
+    return torch.stack([of_domain.mean() for of_domain in losses]).mean()
 
 
 def _without(items: list[Any], place: int) -> list[Any]:
@@ -42,7 +42,7 @@ EXERCISES: dict[str, Function | Words] = {
         {
             "That is the accuracy. A risk counts the mistakes.": lambda logits, labels: np.mean((logits > 0) == labels),
             "That is a count. A risk is a mean over the rows.": lambda logits, labels: np.sum((logits > 0) != labels),
-            "A logit is not a probability. At which logit is the chance one half?": (
+            "A logit is not a probability. At which logit is the probability one half?": (
                 lambda logits, labels: np.mean((logits > 0.5) != labels)
             ),
         },
@@ -75,7 +75,7 @@ EXERCISES: dict[str, Function | Words] = {
         "Write Bayes' rule for both classes, and divide one by the other.",
         {
             "The share has no effect on your answer.": lambda ratio, share: _from_odds(ratio),
-            "Those are the odds. Turn them into a chance.": lambda ratio, share: ratio * share / (1 - share),
+            "Those are the odds. Turn them into a probability.": lambda ratio, share: ratio * share / (1 - share),
             "A larger share of class 1 should make it more likely, not less.": (
                 lambda ratio, share: _from_odds(ratio * (1 - share) / share)
             ),
@@ -84,7 +84,7 @@ EXERCISES: dict[str, Function | Words] = {
     "best_threshold": Function(
         lambda rng: (rng.uniform(0.05, 0.95), rng.uniform(0.4, 2)),
         lambda share, sigma: sigma**2 / 2 * np.log((1 - share) / share),
-        "Take the logarithm of the ratio of the two bells. The squares of x cancel.",
+        "Take the logarithm of the ratio of the two Gaussian densities. The squares of x cancel.",
         {
             "Check the sign: if class 1 is common, should it take more evidence to say 1, or less?": (
                 lambda share, sigma: sigma**2 / 2 * np.log(share / (1 - share))
@@ -92,7 +92,7 @@ EXERCISES: dict[str, Function | Words] = {
             "It is out by a constant factor. Expand (x + 1)² − (x − 1)² again.": (
                 lambda share, sigma: sigma**2 * np.log((1 - share) / share)
             ),
-            "The exponent of a bell has the variance in it, not the deviation.": (
+            "The exponent of a Gaussian has the variance in it, not the standard deviation.": (
                 lambda share, sigma: sigma / 2 * np.log((1 - share) / share)
             ),
         },
@@ -152,7 +152,7 @@ EXERCISES: dict[str, Function | Words] = {
         {
             "Each row must sum to 1.": lambda chances, old, new: chances * new / old,
             "A class that has become commoner should gain.": lambda chances, old, new: _normalised(chances * old / new),
-            "The old shares are still in the chances.": lambda chances, old, new: _normalised(chances * new),
+            "The old shares are still in the probabilities.": lambda chances, old, new: _normalised(chances * new),
         },
     ),
     "y_discrepancy": Function(

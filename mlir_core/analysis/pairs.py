@@ -1,4 +1,4 @@
-"""The rows on which the probe compares each ordered pair of domains, and many such contests as one batch."""
+"""The rows on which the probe compares each ordered pair of domains, and many such pairs as one batch."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from mlir_core.lazy import Tensor, torch
 from mlir_core.methods.model import with_ones
 from mlir_core.store import Entry
 
-FLOATS_A_BATCH = 750_000  # what stays in a CPU's cache; a GPU takes 64 times as many
+FLOATS_PER_BATCH = 750_000  # what stays in a CPU's cache; a GPU takes 64 times as many
 
 
 class Half(NamedTuple):
@@ -23,7 +23,7 @@ class Half(NamedTuple):
 
 
 def halves(rows: np.ndarray, labels: np.ndarray, groups: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """Deal rows into two halves with the same mix of classes. A subject's rows go together."""
+    """Divide rows into two halves with the same mix of classes. A subject's rows go together."""
     rows = rows[np.argsort(labels[rows], kind="stable")]
     if groups is None:
         return rows[0::2], rows[1::2]
@@ -42,20 +42,20 @@ def samples(run: Entry, domain: int) -> list[np.ndarray]:
 
 
 def row_masses(run: Entry) -> np.ndarray:
-    """How much of its domain each row stands for. Fresh rows are drawn equally from each class."""
+    """Each row's weight within its domain. Fresh rows are drawn equally from each class."""
     return run.arrays.get("mass", np.ones(len(run["labels"])))
 
 
-def _contests(run: Entry, count: int, weighted: bool) -> tuple[np.ndarray, np.ndarray]:
+def _pair_rows(run: Entry, count: int, weighted: bool) -> tuple[np.ndarray, np.ndarray]:
     """For fitting and for scoring, and each ordered pair of domains: the rows and their shares, each [2, count², n]."""
     labels = run["labels"]
     masses = row_masses(run)
-    dealt = [samples(run, domain) for domain in range(count)]
-    longest = 2 * max(1, *(len(part) for own in dealt for part in own))
+    by_domain = [samples(run, domain) for domain in range(count)]
+    longest = 2 * max(1, *(len(part) for of_domain in by_domain for part in of_domain))
     rows = np.zeros((2, count, count, longest), int)
     shares = np.zeros(rows.shape, np.float32)
     for half, a, b in np.ndindex(2, count, count):
-        first, second = (dealt[a][half], dealt[b][half]) if a != b else twins(run, a, half)
+        first, second = (by_domain[a][half], by_domain[b][half]) if a != b else same_domain_samples(run, a, half)
         plus = _equal_classes(labels[first], labels[second]) if weighted else masses[first]
         minus = _equal_classes(labels[second], labels[first]) if weighted else masses[second]
         if plus.any() and minus.any():
@@ -65,8 +65,8 @@ def _contests(run: Entry, count: int, weighted: bool) -> tuple[np.ndarray, np.nd
     return rows.reshape(2, count**2, -1), shares.reshape(2, count**2, -1)
 
 
-def twins(run: Entry, domain: int, half: int) -> tuple[np.ndarray, np.ndarray]:
-    """A domain meets itself as a second fresh sample, or else as two halves. What the probe finds there is noise."""
+def same_domain_samples(run: Entry, domain: int, half: int) -> tuple[np.ndarray, np.ndarray]:
+    """Two samples of one domain, for the noise floor: a second fresh sample if there is one, or else two halves."""
     rows = samples(run, domain)[half]
     if "sample" in run.arrays:
         return rows, np.flatnonzero((run["domains"] == domain) & (run["sample"] == half + 2))
@@ -81,12 +81,12 @@ def _equal_classes(labels: np.ndarray, other: np.ndarray) -> np.ndarray:
 def in_batches(
     runs: list[Entry], count: int, weighted: bool, device: torch.device
 ) -> Iterator[tuple[tuple[np.ndarray, ...], Half, Half]]:
-    """Contests of similar length: their run, checkpoint and two domains, and their two halves."""
-    alike = defaultdict(list)  # runs on one split have the same contests
+    """Pairs with similar numbers of rows: their run, checkpoint and two domains, and their two halves."""
+    by_split = defaultdict(list)  # runs on one split have the same rows in each pair
     for number, run in enumerate(runs):
-        dealt_by = [run[name] for name in ("labels", "domains", "groups") if name in run.arrays] + [row_masses(run)]
-        alike[tuple(array.tobytes() for array in dealt_by)].append(number)
-    for numbers in alike.values():
+        split_arrays = [run[name] for name in ("labels", "domains", "groups") if name in run.arrays] + [row_masses(run)]
+        by_split[tuple(array.tobytes() for array in split_arrays)].append(number)
+    for numbers in by_split.values():
         z = torch.tensor(np.stack([runs[number]["z"] for number in numbers]), device=device).float()
         for (run, *places), fitting, scoring in _of_one_split(runs[numbers[0]], with_ones(z), count, weighted):
             yield (np.array(numbers)[run], *places), fitting, scoring
@@ -94,7 +94,7 @@ def in_batches(
 
 def _of_one_split(run: Entry, z: Tensor, count: int, weighted: bool) -> Iterator[tuple[np.ndarray, Half, Half]]:
     """z is [runs, checkpoints, d + 1, rows]. Every checkpoint has its own fresh probes."""
-    rows, shares = _contests(run, count, weighted)  # [2, count², n]
+    rows, shares = _pair_rows(run, count, weighted)  # [2, count², n]
     used = ((shares != 0) * np.arange(1, shares.shape[-1] + 1)).max(-1)  # [2, count²]: rows, without the padding
     lengths = np.where(used.all(0), np.ceil(used.max(0) / 32), 0)  # 0: nothing to compare
     labels = torch.tensor(run["labels"].clip(min=0), device=z.device)  # padding may be a row with no label
@@ -102,17 +102,17 @@ def _of_one_split(run: Entry, z: Tensor, count: int, weighted: bool) -> Iterator
 
     def half(which: int, snapshot: np.ndarray, pair: np.ndarray) -> Half:
         n = used[which, pair].max()
-        own = torch.tensor(rows[which, pair, :n], device=z.device)  # [B, n]
+        indices = torch.tensor(rows[which, pair, :n], device=z.device)  # [B, n]
         offset = torch.tensor(snapshot[:, None] * z.shape[3], device=z.device)
-        chosen = by_row.index_select(0, (offset + own).flatten()).unflatten(0, own.shape)
-        return Half(chosen.mT, labels[own], torch.tensor(shares[which, pair, :n], device=z.device))
+        chosen = by_row.index_select(0, (offset + indices).flatten()).unflatten(0, indices.shape)
+        return Half(chosen.mT, labels[indices], torch.tensor(shares[which, pair, :n], device=z.device))
 
-    room = FLOATS_A_BATCH * (1 if z.device.type == "cpu" else 64)
+    max_floats = FLOATS_PER_BATCH * (1 if z.device.type == "cpu" else 64)
     for length in np.unique(lengths[lengths > 0]):
         pairs = np.flatnonzero(lengths == length)
-        every = np.array(list(itertools.product(range(z.shape[0] * z.shape[1]), pairs)))
-        size = max(1, room // (used[0, pairs].max() * sum(run["classifier"].shape[1:])))
-        for part in np.split(every, range(size, len(every), size)):
+        cases = np.array(list(itertools.product(range(z.shape[0] * z.shape[1]), pairs)))
+        size = max(1, max_floats // (used[0, pairs].max() * sum(run["classifier"].shape[1:])))
+        for part in np.split(cases, range(size, len(cases), size)):
             snapshot, pair = part.T
             places = np.array([*divmod(snapshot, z.shape[1]), *divmod(pair, count)])
             yield places, half(0, snapshot, pair), half(1, snapshot, pair)

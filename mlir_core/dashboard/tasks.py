@@ -18,7 +18,7 @@ from mlir_core.results import Spec
 from mlir_core.training import splits
 
 SHORT = 30.0  # estimated seconds: a request up to this is short
-PREPARED = splits.ahead.size  # splits that a worker keeps ready
+PREPARED = int(splits.ahead.values.maxsize)  # splits that a worker keeps ready
 
 
 @dataclass(frozen=True)
@@ -46,20 +46,20 @@ class Task:
 
 
 @dataclass
-class Ticket:
+class QueuedTask:
     task: Task
-    urgency: float  # the size of the smallest request that wants it
+    request_seconds: float  # the size of the smallest request that wants it
     owners: set[str] = field(default_factory=set)
-    lane: Lane | None = None  # while it runs
-    due: float = math.inf  # on the monotonic clock
+    worker: Worker | None = None  # while it runs
+    deadline: float = math.inf  # on the monotonic clock
 
     @property
     def short(self) -> bool:
         """Whether the worker that is kept for short requests may take it."""
-        return self.urgency <= SHORT and self.task.action != "extract"
+        return self.request_seconds <= SHORT and self.task.action != "extract"
 
 
-class Lane:
+class Worker:
     """A worker process, started again if it dies."""
 
     def __init__(self, threads: int) -> None:
@@ -67,16 +67,16 @@ class Lane:
         self.label = ""
         self.share = 0.0
         self.process: subprocess.Popen[str] | None = None
-        self.batch: list[Ticket] = []  # what it is working on
+        self.batch: list[QueuedTask] = []  # what it is working on
         self.seconds = 0.0  # that the last batch took
         self.stopped = False  # whether that batch was cut short
         self.prepared: deque[str] = deque(maxlen=PREPARED)  # the keys of the latest "prepare" tasks
 
     @property
     def abandoned(self) -> bool:
-        return bool(self.batch) and not any(ticket.owners for ticket in self.batch)
+        return bool(self.batch) and not any(queued.owners for queued in self.batch)
 
-    def warm(self) -> subprocess.Popen[str]:
+    def start(self) -> subprocess.Popen[str]:
         if self.process is None or self.process.poll() is not None:
             environment = {**os.environ, "OMP_NUM_THREADS": str(self.threads)}
             environment["MLIR_TEMPORARY"] = str(store.temporary_folder())
@@ -91,7 +91,7 @@ class Lane:
 
     def perform(self, tasks: list[Task]) -> str:
         """Do a batch, and return what went wrong, if anything. Each report of progress is answered: go on, or stop."""
-        process = self.warm()
+        process = self.start()
         self.label = ""
         self.share = 0.0
         assert process.stdin and process.stdout

@@ -1,4 +1,4 @@
-"""At the foot of Compare: a trained model, and the target's predictions."""
+"""At the foot of Compare: downloads of a trained model and of the target's predictions."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import streamlit as st
 
 from mlir_core import methods
 from mlir_core.dashboard import saving, url, work
-from mlir_core.dashboard.lanes import Task
+from mlir_core.dashboard.tasks import Task
 from mlir_core.data.names import shortened
 from mlir_core.experiments import analyses, lookup, planning, training_time
 from mlir_core.experiments.predicting import table
@@ -48,8 +48,8 @@ def model(c: Choices) -> None:
         st.caption("The first seed's weights with their preprocessing. Open the file with `mlir.load_model`.")
         if lookup.find(spec) and not lookup.has_weights(spec):
             st.caption("That run's weights are not stored, so these are a repeat's: the same run, trained again.")
-        if found := trained.of_run(c.card, spec):
-            st.download_button("Download the model", found.to_bytes, f"{method}.safetensors", on_click="ignore")
+        if trained_model := trained.of_run(c.card, spec):
+            st.download_button("Download the model", trained_model.to_bytes, f"{method}.safetensors", on_click="ignore")
         else:
             task = Task("weights", c.origin, spec, None, training_time.each(c.card, [spec])[spec.key])
             work.need([task], "Training the model", ask=True)
@@ -63,7 +63,7 @@ def predictions(c: Choices) -> None:
         return
     with box:
         part = c.part(method=_method(c.methods, "predictor"), seeds=1)
-        st.caption("A line for each held-out row: the first seed's answer, its probabilities, and the embedding.")
+        st.caption("A line for each held-out row: the first seed's prediction, its probabilities, and the embedding.")
         if not work.need(work.tasks(c.origin, c.card, part.specs, analyses.PREDICTIONS), "Predicting"):
             return
 

@@ -21,7 +21,7 @@ VERSION = 3  # raise it when the rules, or the table that they make, change
 
 
 def _address(card: Card, method: str, options: dict[str, Any]) -> tuple[str, str]:
-    """The default run's probe stands for the data and the code, and 100 values of each setting for the search space."""
+    """The key covers the data and the code, by the default run's key, and the search space, by 100 draws from it."""
     spec = planning.spec(card, method, [0], 0, {})
     rng = np.random.default_rng(0)
     searches = {item.name: item.metadata.get("search") for item in fields(methods.get(method).Settings)}
@@ -45,9 +45,9 @@ def keep(search: Search, options: dict[str, Any]) -> Benchmark:
     """A finished search's table. A method's part is stored if all its runs are the user's own, not the gallery's."""
     result = search.result()
     borrowed = {spec.method for spec in search.specs if not store.holds("runs", spec.key)}
-    own = replace(result, table=result.table[~result.table["method"].isin(borrowed)])
+    not_borrowed = replace(result, table=result.table[~result.table["method"].isin(borrowed)])
     with suppress(CacheError):
-        for address, entry in entries(search.card, options, own).items():
+        for address, entry in entries(search.card, options, not_borrowed).items():
             store.write(*address, entry)
     return result
 
@@ -57,9 +57,9 @@ def find(card: Card, options: dict[str, Any]) -> Benchmark | None:
     rows = []
     chosen = []
     for method in options["method"]:
-        own = store.read(*(address := _address(card, method, options)))
-        if (entry := own or store.read_gallery(*address)) is None:
+        cached = store.read(*(address := _address(card, method, options)))
+        if (entry := cached or store.read_gallery(*address)) is None:
             return None
-        rows += [row if own else row | {"precomputed": True} for row in entry.meta["rows"]]
+        rows += [row if cached else row | {"precomputed": True} for row in entry.meta["rows"]]
         chosen += [Spec(**spec) for spec in entry.meta["chosen"]]
     return Benchmark(pd.DataFrame(rows, columns=COLUMNS), options["rule"], chosen)

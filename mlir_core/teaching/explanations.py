@@ -29,15 +29,16 @@ def measure(bounded: bool) -> str:
 
 def film(seed: int, reveal: bool, asked: str = "", bounded: bool = True) -> str:
     """A lesson's film has a quantity that was `asked` about, and its seed is the typical one."""
-    which = f"Seed {seed}" + ", the nearest of the ten to their median" * bool(asked)
+    which = f"Seed {seed}, the nearest of the ten to their median" if asked else f"Seed {seed}"
     if asked == "source_accuracy":
-        return f"{which}. The curve is accuracy (solid: on the sources{', dotted: on the target' * reveal})."
-    lines = "solid: among sources" + ", dotted: target to sources" * reveal
-    return f"{which}. {measure(bounded)} ({lines.capitalize()}.)"
+        lines = "solid: on the sources, dotted: on the target" if reveal else "solid: on the sources"
+        return f"{which}. The curve is accuracy ({lines})."
+    lines = "Solid: among sources, dotted: target to sources" if reveal else "Solid: among sources"
+    return f"{which}. {measure(bounded)} ({lines}.)"
 
 
 def outcome(runs: Sequence[Run], reveal: bool) -> str:
-    """Who won, in one line, for a page on which the film's panels are too far apart to compare."""
+    """Each method's accuracy in one line, for a page on which the film's panels are too far apart to compare."""
     metric, where = ("target_accuracy", "target") if reveal else ("source_accuracy", "sources")
     scores = ["diverged" if run.diverged else f"**{run.curves[metric][-1]:.0%}**" for run in runs]
     named = [f"{methods.title(run.spec.method)} {score}" for run, score in zip(runs, scores)]
@@ -45,7 +46,7 @@ def outcome(runs: Sequence[Run], reveal: bool) -> str:
 
 
 def paired(table: pd.DataFrame) -> str:
-    """The verdict on a lesson's evidence, if its arms are plainly the methods."""
+    """The verdict on a lesson's evidence, if it has one arm for each method."""
     if table["arm"].nunique() != table["method"].nunique():
         return ""
     differences = statistics.paired(table, ["target_accuracy"])
