@@ -8,7 +8,6 @@ from typer import Argument, Option
 from mlir_core import store
 from mlir_core.cli.options import Device
 from mlir_core.experiments import housekeeping
-from mlir_core.views.gallery import rebuild
 
 cache = typer.Typer(help="List the cache's sizes, or prune it.")
 
@@ -18,6 +17,8 @@ def gallery(
     device: Device = None,
 ) -> None:
     """Rebuild the precomputed results. The PACS and ABIDE tables need those data."""
+    from mlir_core.views.gallery import rebuild  # it imports Plotly, which the other commands do without
+
     rebuild(part, device)
 
 

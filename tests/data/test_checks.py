@@ -252,7 +252,7 @@ def test_two_spellings_of_a_class_are_one(words):
         ({"site": np.tile(["7", "007", "8", "9"], 100)}, "007 = 7"),
         ({"site": np.tile(["ward 1", "ward_01", "b", "c"], 100)}, "'ward 1', 'ward_01' are read as different domains"),
         ({"label": CLEAN["label"].mask(LAST, 1 - CLEAN["label"])}, "Labels look swapped in D"),
-        ({"label": SOME.astype(int)}, "always answering '0' scores 9"),
+        ({"label": SOME.astype(int)}, "always predicting '0' scores 9"),
         ({"weight": CLEAN["weight"].mask(LAST, 1000 * CLEAN["weight"])}, r"'weight' has a median of \S+ in D"),
         ({"weight": CLEAN["weight"].mask(LAST, CLEAN["weight"] / 2.2)}, r"'weight' has a median of \S+ in D"),
         ({"sex": np.where(LAST, np.take(["M", "F"], AGE % 2), np.take(["Male", "Female"], AGE % 2))}, "'F', 'M' in D"),

@@ -123,7 +123,7 @@ def test_the_hub_is_read_through_its_own_library_at_the_pinned_revision(host, tm
         PARQUET.replace("main", COMMIT): host.files[PARQUET],
     }
     hub = {"HF_ENDPOINT": catalog.PUBLIC["pacs"].host, "HF_HOME": str(tmp_path / "hub"), "HF_HUB_OFFLINE": "0"}
-    code = "from mlir_core.data import downloads; downloads.download('pacs', any_count=True)"
+    code = "from mlir_core.readers import downloads; downloads.download('pacs', any_count=True)"
     subprocess.run([sys.executable, "-c", code], env=os.environ | hub, check=True)
     assert next((catalog.PUBLIC["pacs"].folder / "a" / "cat").iterdir()).read_bytes() == picture(1)
 

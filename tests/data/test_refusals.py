@@ -88,7 +88,7 @@ def test_another_encoding_is_never_silently_misread_and_can_be_named(encoding, n
     assert "Windows-1252" in said and "encoding" in said
     assert set(mlir.load(file, encoding=encoding).card.domain_names) == set(names.split())
     for wrong in ("ascii", "no such thing"):
-        with pytest.raises(mlir.InputError, match=f"cannot be read in the encoding '{wrong}'"):
+        with pytest.raises(mlir.InputError, match=f"is not in the encoding '{wrong}'"):
             mlir.load(file, encoding=wrong)
 
 
@@ -130,7 +130,7 @@ UNDER_A_CAP = """
 import os, resource, sys
 import pandas, pyarrow.parquet, openpyxl, scipy.sparse
 import mlir_core as mlir
-from mlir_core.data import loading
+from mlir_core.readers import loading
 
 os.environ["MLIR_CLASSROOM"] = "1"
 used = int(open("/proc/self/statm").read().split()[5]) * resource.getpagesize()
