@@ -44,6 +44,7 @@ def test_mps_is_used_only_if_it_is_named(monkeypatch):
         devices.pick("mps")
 
 
+@pytest.mark.slow
 def test_a_batch_that_runs_out_of_memory_is_halved_until_it_fits(monkeypatch, tmp_path):
     expected = mlir.sweep("moons", seeds=7, **QUICK).table
     sizes = {"new_trainer": [], "discrepancies": []}
@@ -63,7 +64,8 @@ def test_a_batch_that_runs_out_of_memory_is_halved_until_it_fits(monkeypatch, tm
     with_room_for_two(measuring, "discrepancies")
     monkeypatch.setenv("MLIR_CACHE", str(tmp_path / "other"))
     pd.testing.assert_frame_equal(mlir.sweep("moons", seeds=7, **QUICK).table, expected, atol=0.02)
-    assert sizes["new_trainer"] == sizes["discrepancies"] == [7, 3, 1, 2, 4, 2, 2]
+    assert sizes["new_trainer"] == [7, 3, 1, 2, 4, 2, 2]
+    assert sizes["discrepancies"] == 2 * sizes["new_trainer"]  # once for each measure
 
 
 def test_another_error_is_not_taken_for_a_lack_of_memory():
@@ -73,6 +75,7 @@ def test_another_error_is_not_taken_for_a_lack_of_memory():
     assert len(tries) == 1
 
 
+@pytest.mark.slow
 def test_check_has_a_row_for_every_method_and_fails_those_that_differ_or_crash(command, capsys):
     class Random(Method):
         name = "random"

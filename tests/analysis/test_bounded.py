@@ -29,6 +29,7 @@ def test_a_collapsed_embedding_reads_0(value):
     assert mlir.discrepancy(np.full((600, 8), value), y, d, bounded=True).max() < 1e-5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shift, spread", [(0.5, 1), (2, 1), (5, 0.3), (0, 4)])
 def test_it_matches_a_brute_force_search_of_the_ball(shift, spread):
     """With two classes only the difference of their weights counts, which fills a disc of radius √2."""
@@ -74,6 +75,7 @@ def test_shrinking_the_telling_direction_lowers_it_and_leaves_the_other_measure_
     assert mlir.discrepancy(shrunk, y, d)[0, 1] > 0.9
 
 
+@pytest.mark.slow
 def test_it_falls_where_invariance_lifts_the_accuracy():
     table = mlir.sweep("offset", target="D", shift=2, method=["erm", "invariance"], alpha=3, seeds=2).table
     erm, invariance = (own.mean(numeric_only=True) for _, own in table.groupby("method"))

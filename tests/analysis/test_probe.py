@@ -98,6 +98,7 @@ def test_the_nearest_mixture_of_a_known_mixture(mixture, distance):
     assert weights.sum() == pytest.approx(1, abs=2e-4) and (distance or np.allclose(weights, mixture[:3], atol=0.06))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["moons", "digits"])
 def test_shrinking_or_turning_a_stored_embedding_leaves_the_reading_alone(name):
     runs = mlir.sweep(name, target=mlir.load(name).card.domain_names[-1], method="erm", seeds=1, checkpoints=1).runs
@@ -128,6 +129,7 @@ def test_an_array_with_more_columns_than_rows_is_still_measured():
     assert mlir.discrepancy(z, y, d)[0, 1] > 0.9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", builtin.PLANES)
 def test_a_generated_domain_against_itself_is_steady_and_no_mixture_is_farther_than_a_source(name):
     data = mlir.load(name)
@@ -139,6 +141,7 @@ def test_a_generated_domain_against_itself_is_steady_and_no_mixture_is_farther_t
         assert entry.meta["3"]["intrinsic"] <= run.with_geometry(entry).discrepancy[-1, 3, :3].min() + 1e-4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["shortcut", "proportions", "digits"])
 def test_the_geometry_obeys_the_triangle_inequality_and_bounds_the_target_error(name):
     data = mlir.load(name)

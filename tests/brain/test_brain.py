@@ -36,6 +36,7 @@ def test_the_xg_terms_by_their_formulas():
     assert xg.entropy(explained)[0] == pytest.approx(stats.bernoulli(a).entropy().mean())
 
 
+@pytest.mark.slow
 def test_each_xg_term_can_be_switched_off():
     data = mlir.load("brains")
 
@@ -50,6 +51,7 @@ def test_each_xg_term_can_be_switched_off():
     )
 
 
+@pytest.mark.slow
 def test_the_explanation_finds_the_planted_edges_far_above_chance():
     table = study.run(mlir.load("brains"), "site F", seeds=1)
     chance = len(simulated.PLANTED) / (simulated.REGIONS * (simulated.REGIONS - 1) / 2)
@@ -67,6 +69,7 @@ def test_ridge_is_accurate_on_a_small_study_with_unequal_classes():
     assert explanations.ridge(data, np.arange(30), np.arange(30, 50)) == {"accuracy": 1, "auc": 1}
 
 
+@pytest.mark.slow
 def test_the_three_methods_train_the_graph_network():
     table = mlir.sweep("brains", target="site F", seeds=1, steps=40).table
     assert len(table) == 3 and table["target_auc"].min() > 0.65
@@ -90,6 +93,7 @@ def test_an_abide_folder(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_real_scans_train(shared):
     data = mlir.load(shared / "abide-sample")
     assert data.features.shape == (24, 200, 232) and len(data.card.domain_names) == 4

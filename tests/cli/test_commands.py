@@ -3,6 +3,7 @@ import pytest
 from support import clinic
 
 
+@pytest.mark.slow
 def test_sweep_writes_a_row_a_run_and_none_for_an_unused_factor(command, tmp_path):
     words = "sweep --data Moons --target c,D --alpha 0.1,1 --gamma 0,2,2.0 --seeds 2 --steps 10 --out"
     assert command(*words.split(), tmp_path / "out.csv") == 0
@@ -69,6 +70,7 @@ def test_an_unknown_method_is_refused_before_the_data_are_read(command, tmp_path
     )
 
 
+@pytest.mark.slow
 def test_speed_runs_on_data_that_have_no_backbone(command, capsys):
     assert command("speed", "--runs", 1) == 0
     assert "Engine: with the probe too" in capsys.readouterr().out

@@ -20,7 +20,10 @@ from playwright.sync_api import expect, sync_playwright
 from support import COLLISIONS, FIRST_PANEL, assert_it_moves, blobs, clinic
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-pytestmark = pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="needs Chromium on the PATH")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="needs Chromium on the PATH"),
+]
 STEP_SHOWN = "document.querySelector('.js-plotly-plot')?.data?.find(trace => trace.meta).meta.step"
 expect.set_options(timeout=90_000)
 

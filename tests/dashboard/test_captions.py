@@ -11,6 +11,8 @@ from mlir_core.analysis import geometry
 from mlir_core.dashboard import saving
 from mlir_core.views import captions
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def downloads(monkeypatch):

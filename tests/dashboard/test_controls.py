@@ -12,6 +12,8 @@ from mlir_core.dashboard import url, work, worker
 from mlir_core.dashboard.scheduler import Scheduler
 from mlir_core.readers import catalog, loading
 
+pytestmark = pytest.mark.slow
+
 PAGES = ["compare", "sweep", "features", "geometry", "benchmark"]
 SETS = [*loading.BUILT_IN, "pacs"]
 

@@ -15,6 +15,8 @@ from mlir_core.experiments import analyses
 from mlir_core.models import trained
 from mlir_core.plots.features import Look
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def pictured():

@@ -13,6 +13,8 @@ from mlir_core.dashboard import datasets, work
 from mlir_core.experiments import housekeeping, lookup, planning
 from mlir_core.experiments.exports import markdown_text
 
+pytestmark = pytest.mark.slow
+
 CLEAN = clinic()
 LAST = CLEAN["site"] == "D"
 

@@ -10,6 +10,8 @@ from mlir_core.dashboard import saving
 from mlir_core.experiments import benchmark_cache
 from mlir_core.teaching.lessons import LESSONS
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     "name, query",

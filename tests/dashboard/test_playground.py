@@ -10,6 +10,8 @@ from support import charts, words
 from mlir_core.data import builtin
 from mlir_core.teaching.lessons import BY_ADDRESS, LESSONS
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("key, address", [("invariance-hurts", "class-shares"), ("invariance-helps", "turned-moons")])
 def test_a_released_link_keeps_its_meaning_under_an_address_that_gives_nothing_away(key, address, page, gallery):

@@ -17,6 +17,8 @@ from mlir_core.readers import loading
 from mlir_core.readers.loading import Origin
 from mlir_core.training import splits
 
+pytestmark = pytest.mark.slow
+
 
 def tasks(origin, seconds=0.1, **options):
     card = loading.describe(origin) or loading.open_origin(origin).card

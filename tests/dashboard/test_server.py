@@ -10,6 +10,7 @@ from mlir_core.dashboard import server
 from mlir_core.data import limits
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "address, shared",
     [

@@ -9,6 +9,8 @@ from support import charts, words
 import mlir_core as mlir
 from mlir_core.teaching import published
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("x, y", [("shift", "alpha"), ("shift", "sources"), ("shift", "rows"), ("m", "order")])
 @pytest.mark.parametrize("view", ["methods", "difference"])

@@ -59,6 +59,7 @@ def saved(folder, model, processor):
     return str(folder)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", FAMILIES)
 def test_features_are_the_models_own_vectors_and_it_can_be_fine_tuned(family, image_folder, tmp_path):
     torch.manual_seed(0)

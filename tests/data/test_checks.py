@@ -50,6 +50,7 @@ def test_numbered_classes_are_no_measurement():
     assert notes(clinic(1000).assign(label=rng(0).integers(40, size=4000))) == ""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("loader", [load_iris, load_wine, load_breast_cancer, load_digits])
 @pytest.mark.parametrize("seed", range(4))
 def test_a_clean_public_table_is_read_as_it_stands_by_every_route(loader, seed):
@@ -296,6 +297,7 @@ def test_copies_stay_on_one_side_but_rows_that_are_equal_by_chance_are_not_copie
     assert mlir.load(CLEAN[["site", "label"]].join(pd.DataFrame(answers))).groups is None
 
 
+@pytest.mark.slow
 def test_arrays_give_the_result_of_the_table_by_every_route(tmp_path):
     features = CLEAN[["pulse", "weight", "score"]] * [1e-4, 1e3, 1]
     np.savez(tmp_path / "u.npz", features=features, labels=CLEAN["label"], domains=CLEAN["site"].to_numpy(str))

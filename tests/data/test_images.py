@@ -132,6 +132,7 @@ def test_a_saved_model_classifies_image_files_as_its_run_did(image_folder, tiny_
     assert right.mean() == pytest.approx(run.curves["target_accuracy"][-1]) and right.mean() > 0.9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backbone", ["resnet18", "dinov2-small"])
 def test_features_agree_with_the_reference(backbone, shared):
     album, reference = layouts.from_folder(shared / "pacs-sample", "sample"), np.load(shared / f"pacs-{backbone}.npz")

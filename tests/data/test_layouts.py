@@ -177,6 +177,7 @@ def test_a_link_is_followed_from_a_path_but_not_in_an_upload(image_folder, tmp_p
     assert card(upload).counts[0] == [0, 6]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("white, kind", [(1023, np.uint16), (4095, np.uint16), (1, np.float32), (255, np.float32)])
 def test_deep_images_keep_their_brightness(white, kind, image_folder, tiny_backbone, tmp_path):
     rng = np.random.default_rng(0)

@@ -143,6 +143,7 @@ for file in sys.argv[1:]:
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="it caps a process's memory")
 def test_small_files_that_expand_hugely_are_refused_under_a_cap_on_memory(tmp_path, monkeypatch):
     monkeypatch.setenv("ARROW_DEFAULT_MEMORY_POOL", "system")  # the others reserve far more than they use

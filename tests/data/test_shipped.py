@@ -46,6 +46,7 @@ def test_pacs_opens_with_the_gallerys_key(backbone, columns, gallery):
     assert mlir.sweep(data, target="photo", seeds=5).table["precomputed"].all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backbone", backbones.BACKBONES)
 def test_the_features_are_those_of_the_images_that_they_name(backbone, shared):
     album, data = layouts.from_folder(shared / "pacs-sample", "sample"), mlir.load("pacs", backbone)
@@ -78,6 +79,7 @@ def test_the_folder_of_pacs_features_can_be_deleted(gallery, monkeypatch, tmp_pa
         mlir.sweep("pacs", target="photo", alpha=0.7)
 
 
+@pytest.mark.slow
 def test_the_command_line_trains_on_pacs_offline(tmp_path):
     code = "import socket, mlir_core.cli as cli; socket.socket.connect = None; cli.main()"
     words = "sweep --data pacs --backbone dinov2-small --target photo --method erm --seeds 1 --out"

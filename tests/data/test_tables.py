@@ -77,6 +77,7 @@ VARIANTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_a_table_as_people_save_it_gives_the_clean_result(variant, frame, tmp_path, monkeypatch):
     clean = load(saved(tmp_path, csv(frame), "clean.csv"))
@@ -169,6 +170,7 @@ def test_a_bad_npz_names_the_file_and_the_cause(change, cause, tmp_path):
         mlir.load(tmp_path / "bad.npz")
 
 
+@pytest.mark.slow
 def test_a_real_table_with_gaps_is_learnt(shared):
     data = mlir.load(shared / "heart-disease" / "heart.csv", domain_column="hospital", label_column="disease")
     assert data.features.shape == (920, 13)

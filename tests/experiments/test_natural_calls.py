@@ -30,6 +30,7 @@ def test_where_selects_by_any_column_of_the_table(results):
     assert results.where(status="diverged").runs == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "call, cause",
     [

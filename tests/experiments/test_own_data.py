@@ -20,6 +20,7 @@ CLEAN = clinic()
 LAST = CLEAN["site"] == "D"
 
 
+@pytest.mark.slow
 @given(st.integers(0, 1000), st.integers(12, 150), st.booleans())
 def test_a_subjects_rows_stay_on_one_side(seed, subjects, travelling):
     who = np.random.default_rng(seed).integers(subjects, size=400).astype(str)
@@ -37,6 +38,7 @@ def test_a_subjects_rows_stay_on_one_side(seed, subjects, travelling):
     assert ("are in more than one domain" in "".join(data.card.notes)) == travelling
 
 
+@pytest.mark.slow
 def test_travelling_subjects_are_scored_only_if_they_were_not_trained_on():
     rng = np.random.default_rng(0)
     people = pd.DataFrame(rng.normal(size=(200, 30))).assign(label=rng.integers(2, size=200), subject=range(200))
@@ -55,6 +57,7 @@ def test_a_split_that_cannot_be_made_is_explained(who, cause):
         mlir.sweep(mlir.load(CLEAN.assign(who=who), group_column="who", subjects="same"), target="D")
 
 
+@pytest.mark.slow
 def test_a_group_takes_away_what_remembering_a_subject_would_gain():
     rng = np.random.default_rng(0)
     people = pd.DataFrame(rng.normal(size=(200, 30))).assign(label=rng.integers(2, size=200), site=np.arange(200) % 4)
@@ -76,6 +79,7 @@ def test_the_targets_subjects_change_no_split():
     np.testing.assert_equal(*(splitting.split(data, [0, 1, 2], 0)[:3] for data in sets))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("blank, options", [(None, {}), (-1, {"unlabelled": -1})])
 def test_a_target_with_no_labels_is_predicted_as_if_it_had_them_and_never_scored(blank, options):
     data = mlir.load(CLEAN.assign(label=CLEAN["label"].mask(LAST, blank)), **options)

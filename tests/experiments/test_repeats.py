@@ -31,6 +31,7 @@ def drifting(monkeypatch):
     monkeypatch.setattr(runs, "train", train)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("where", ["gallery", "pruned"])
 def test_analyses_that_need_weights_leave_every_shown_figure_alone(where, request, drifting, capsys):
     if where == "gallery":

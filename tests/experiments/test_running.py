@@ -37,6 +37,7 @@ def test_a_new_probe_retrains_nothing(trained, monkeypatch):
     assert len(trained) == 1 and len(store.keys("probe")) == 4  # two measures, in two versions
 
 
+@pytest.mark.slow
 def test_a_cached_result_needs_neither_torch_nor_scikit_learn():
     mlir.sweep("moons", **QUICK)
     code = (
@@ -54,6 +55,7 @@ def test_training_needs_neither_streamlit_nor_plotly():
     assert "3 runs" in subprocess.check_output([sys.executable, "-c", code], text=True)
 
 
+@pytest.mark.slow
 def test_a_benchmark_announces_resumes_and_shares_runs_between_rules(trained, monkeypatch, capsys):
     options, recording = {"method": ["erm", "coral"], "draws": 3, "trials": 2, "steps": 10}, runs.train
 
@@ -113,6 +115,7 @@ def test_exports_keep_text_as_text():
     assert r"\$x\$\_\textbar{}" in exports.to_latex(table)
 
 
+@pytest.mark.slow
 def test_the_figures_that_pacs_features_must_show(shared):
     data = mlir.load(shared / "pacs-resnet18.npz")
     means = mlir.sweep(data, seeds=1).table.groupby("method").mean(numeric_only=True)

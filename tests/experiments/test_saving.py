@@ -19,6 +19,7 @@ def own_table():
     return mlir.load("my rows; 1.csv", domain_column="the place", label_column="ill", ignore=["x0", "x1"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "make",
     [

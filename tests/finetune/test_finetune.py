@@ -20,6 +20,7 @@ def data(image_folder, tiny_backbone):
     return mlir.load(image_folder, tiny_backbone, finetune=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "method",
     [
@@ -39,6 +40,7 @@ def test_each_method_trains_the_backbone_and_leaves_its_statistics(method, data,
     assert all(not value.any() for name, value in network.named_buffers() if name.endswith("running_mean"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["bilevel", "sagnet"])
 def test_a_resumed_run_equals_an_uninterrupted_one(method, data, monkeypatch):
     spec, steps = planning.spec(data.card, method, [3], 0, SMALL | {"dropout": 0.2, "average": True}), []

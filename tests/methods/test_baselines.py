@@ -220,6 +220,7 @@ def test_site_split_is_the_limit_of_equation_5_as_the_hessian_term_vanishes():
     assert errors[1] / errors[2] == pytest.approx(10, rel=0.1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["digits", "pacs-resnet18.npz"])
 def test_every_method_at_its_defaults_is_within_five_points_of_erm(name, request):
     data = mlir.load(name if name == "digits" else request.getfixturevalue("shared") / name)

@@ -74,6 +74,7 @@ def reference(method, s, part, w, adversary_weights):
     return w
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "method, count, chosen",
     [

@@ -17,6 +17,7 @@ from mlir_core.methods import Method, base
 from mlir_core.methods.model import embedding_part
 
 
+@pytest.mark.slow
 def test_the_documented_one_file_method_runs_and_editing_it_retrains(tmp_path):
     page = (Path(__file__).parents[2] / "docs" / "extending.md").read_text(encoding="utf-8")
     code, file, outputs = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], tmp_path / "vrex.py", []
@@ -107,6 +108,7 @@ def test_without_a_version_runs_are_reused_until_the_class_is_redefined(trained,
     assert not list(empty_cache.glob("runs/*"))
 
 
+@pytest.mark.slow
 def test_only_a_stated_version_keeps_runs_for_another_program(tmp_path):
     file, number = tmp_path / "mine.py", tmp_path / "k.txt"
     file.write_text(code := f"def strength(): return float(open({str(number)!r}).read())\n{METHOD}")

@@ -13,11 +13,13 @@ from mlir_core.experiments.search import Search
 rng = np.random.default_rng
 
 
+@pytest.mark.slow
 def test_on_heart_each_method_is_within_two_and_a_half_points_of_logistic_regressions_76(small_sets):
     means = accuracies(mlir.load("heart"), seeds=3).groupby("method")["target_accuracy"].mean()
     assert len(means) == 3 and means.min() > 0.735
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["features", "table"])
 def test_three_hundred_separable_classes(kind):
     y, d = np.tile(np.arange(300), 30), np.repeat(np.arange(3), 3000)
@@ -26,6 +28,7 @@ def test_three_hundred_separable_classes(kind):
     assert table["target_accuracy"][0] > 0.93
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("telling", ["number", "word", "one of 150 words"])
 def test_one_telling_column_among_25_of_noise(telling, tmp_path):
     y = rng(0).integers(2, size=3000)

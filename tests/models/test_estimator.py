@@ -24,6 +24,7 @@ def test_it_works_in_a_grid_search_over_domains_and_returns_the_callers_labels()
     assert search.best_score_ > 0.7 and set(search.predict(x)) == set(labels) and search.transform(x).shape == (240, 16)
 
 
+@pytest.mark.slow
 def test_a_saved_model_predicts_identically_in_a_new_process(tmp_path):
     x, y, d = blobs()
     frame = (

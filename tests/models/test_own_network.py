@@ -35,6 +35,7 @@ def weights_of(results):
     return [store.require("weights", run.spec.key).arrays for run in results.runs]
 
 
+@pytest.mark.slow
 def test_every_method_trains_it_and_updates_its_statistics_once_a_step():
     results = mlir.sweep("moons", method=NETWORKS, network=small, **QUICK)
     assert set(results.table["status"]) == {"ok"} and results.table["source_bounded_discrepancy"].notna().all()
@@ -49,6 +50,7 @@ def test_bilevels_extra_passes_leave_the_weights_and_running_statistics_of_erm()
     np.testing.assert_equal(erm, bilevel)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("network", [small, Recurrent])
 def test_it_learns_and_has_curves_pictures_and_predictions(network):
     data = mlir.load("offset")

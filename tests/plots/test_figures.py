@@ -9,6 +9,7 @@ from mlir_core import plots
 from mlir_core.data.assembly import assemble
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options, measure", [({}, "bounded_discrepancy"), ({"bounded": False}, "discrepancy")])
 def test_the_curves_are_the_means_over_seeds(options, measure):
     results = mlir.sweep("moons", target=["C", "D"], seeds=2, steps=16)

@@ -10,6 +10,7 @@ from mlir_core import methods
 QUICK = {"seeds": 1, "steps": 8, "checkpoints": 1, "hidden": 8, "width": 4}
 
 
+@pytest.mark.slow
 def test_the_calls_of_the_notebooks(image_folder, tiny_backbone):
     from mlir_core import plots
     from mlir_core.analysis import geometry, projection, statistics
@@ -58,6 +59,7 @@ def test_the_calls_of_the_notebooks(image_folder, tiny_backbone):
     assert all(figure.data for figure in figures)
 
 
+@pytest.mark.slow
 def test_the_calls_of_the_docs(command, tmp_path):
     out = tmp_path / "out.csv"
     for words in [

@@ -17,6 +17,8 @@ from mlir_core.teaching import course
 from mlir_core.teaching.glossary import GLOSSARY
 from mlir_core.teaching.lessons import LESSONS
 
+pytestmark = pytest.mark.slow
+
 KEPT = {"set": ["moons"], "shift": ["1"], "inner": ["3", "10"], "outer": ["3"], "at": [1], "target": ["sketch"]}
 KEPT |= {"alpha": ["1", "3"], "gamma": ["0.1", "1"], "axes": ["shift-alpha"], "guess": [0, 2]}
 FIGURES = "document.querySelectorAll('.js-plotly-plot')"

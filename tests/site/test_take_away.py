@@ -15,6 +15,8 @@ from mlir_core import InputError, release, store
 from mlir_core.site import Site, downloads, publish
 from mlir_core.teaching import course
 
+pytestmark = pytest.mark.slow
+
 RUN_CELLS = """
 import sys, nbformat
 from IPython.core.interactiveshell import InteractiveShell

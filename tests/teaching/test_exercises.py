@@ -36,7 +36,7 @@ SLIPS = [  # the exercise, some text of its solution, what a student writes in i
     ("group_weights", "step * losses", "-step * losses", "sign"),
     ("quadratic_meta_gradient", "(1 - s * h) * ", "", "first order"),
     ("mldg_gradient", "(landing)", "(w)", "only ERM"),
-    ("split_pairs", " if meta_target not in pair", "", "no stranger"),
+    ("split_pairs", " if meta_target not in pair", "", "no longer held out"),
     ("inner_step", "psi - size", "psi + size", "sign"),
     ("outer_step", "descend(psi", "descend(adapted", "kept ψ′"),
     ("outer_step", "grad(outer_loss)(adapted)", "grad(outer_loss)(psi)", "before the inner step"),
@@ -44,7 +44,7 @@ SLIPS = [  # the exercise, some text of its solution, what a student writes in i
     ("mixture_distance", "np.abs", "", "either direction"),
     ("spread", " if i < j", "", "twice"),
     ("domains_needed", "np.ceil", "", "round up"),
-    ("by_sources", "np.delete(accuracy, target, axis=1)", "accuracy", "peek"),
+    ("by_sources", "np.delete(accuracy, target, axis=1)", "accuracy", "must not be used for selection"),
     ("by_leaving_out", "np.diagonal(accuracy, axis1=1, axis2=2)", "accuracy.mean(2)", "trained on"),
     ("half_width", "ddof=1", "", "ddof"),
     ("perplexity_of", "return np.exp", "return ", "entropy"),
@@ -69,6 +69,7 @@ def judged(name, code):
     return EXERCISES[name].judge(names[name])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_the_solution_passes_and_no_known_mistake_does(name):
     assert judged(name, solutions()[name]) == RIGHT

@@ -14,6 +14,8 @@ from mlir_core.teaching.lessons import LESSONS
 from mlir_core.teaching.scenes import FILM_CHECKPOINTS
 from mlir_core.views import gallery as contents
 
+pytestmark = pytest.mark.slow
+
 
 def test_it_is_small_and_holds_no_features_or_weights():
     assert sum(file.stat().st_size for file in store.GALLERY.iterdir()) <= 15e6

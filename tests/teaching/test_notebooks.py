@@ -10,6 +10,8 @@ from mlir_core.teaching import course
 from mlir_core.teaching.checks import EXERCISES
 from mlir_core.teaching.glossary import GLOSSARY
 
+pytestmark = pytest.mark.slow
+
 every_notebook = pytest.mark.parametrize("name", course.names())
 OTHER_SEEDS = "SEED = 0  # the text also holds for 1 and 2"
 

@@ -24,7 +24,7 @@ def walk(scene=None, before=0.2, gaps=0.2, adapted=0.2, **changes):
 
 def said(number, *scene, **numbers):
     stage = walk(*scene, **numbers).stage(number, "AB")
-    return " ".join([stage.words, *stage.formulas, stage.reading])
+    return " ".join([stage.words, *stage.formulas, stage.caption])
 
 
 @pytest.mark.parametrize(
@@ -58,6 +58,7 @@ def test_a_diverged_run_is_known():
     assert walk(task_loss=math.nan).diverged and not walk().diverged
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name, at", [("moons", 50), ("proportions", 1)])
 def test_an_adversarys_gap_is_the_difference_of_the_two_losses_that_are_shown(name, at):
     data = mlir.load(name)

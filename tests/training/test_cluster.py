@@ -8,6 +8,8 @@ import pytest
 import mlir_core as mlir
 from mlir_core import lazy, store
 
+pytestmark = pytest.mark.slow
+
 distributed = pytest.importorskip("distributed")
 
 

@@ -16,6 +16,7 @@ from mlir_core.training.engine import Trainer
 ALL = [name for name in methods.available() if not (methods.get(name).needs or methods.is_reference(name))]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ALL)
 def test_a_run_alone_equals_that_run_in_a_batch(method):
     runs = [{"alpha": 2, "gamma": 0.5, "weight": 2, "lr": 0.01}, {"weight_decay": 0.1}, {"alpha": 0.1, "beta1": 0.5}]
@@ -25,6 +26,7 @@ def test_a_run_alone_equals_that_run_in_a_batch(method):
         assert_same(plain(together, k), plain(trainer(method, [runs[k]], [parts[k]], [seeds[k]]).train()), 1e-7)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ALL)
 def test_a_step_reads_no_value_back_and_stays_on_its_device(method):
     """A CUDA graph needs both. The meta device holds no values, so breaking either raises an error there."""
@@ -32,6 +34,7 @@ def test_a_step_reads_no_value_back_and_stays_on_its_device(method):
     assert all(value.is_meta for value in engine.train().values()) and engine.step == 8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ALL)
 def test_the_state_holds_all_that_a_step_changes(method):
     whole, first, second = (trainer(method, [{"average": True}]) for _ in range(3))
@@ -84,6 +87,7 @@ def test_the_same_methods_train_a_convolutional_embedding():
         assert (guesses.numpy() == y).mean() > 0.95 and not torch.equal(before, w["kernel"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind, columns", [("features", 5), ("features", 140), ("table", 5)])
 def test_replacing_the_target_changes_no_weight(kind, columns):
     x, y, d = blobs(columns=columns)

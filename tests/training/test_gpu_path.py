@@ -48,6 +48,7 @@ def replayed_and_eager(make):
     return engine, engine.train(), make().train()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "method, chosen",
     [(name, {}) for name in ALL]
@@ -60,6 +61,7 @@ def test_replaying_a_recorded_step_equals_eager_steps(method, chosen, cuda_graph
     assert cuda_graphs == ([None, first.pool()] if "meta-test" in engine.graphs else [None])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["bilevel", "site-split-xg"])
 def test_so_does_the_graph_networks(method, cuda_graphs):
     data = mlir.load("brains")
@@ -121,21 +123,25 @@ def assert_alike_elsewhere(data, method, monkeypatch, **chosen):
         np.testing.assert_allclose(got["weights", spec.key][name], value, atol=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ALL)
 def test_every_method_trains_on_a_second_device(method, monkeypatch):
     assert_alike_elsewhere(mlir.load("moons"), method, monkeypatch)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["bilevel", "sagnet"])
 def test_fine_tuning_on_a_second_device(method, image_folder, tiny_backbone, monkeypatch):
     data = mlir.load(image_folder, tiny_backbone, finetune=True)
     assert_alike_elsewhere(data, method, monkeypatch, image_size=16, dropout=0.2)
 
 
+@pytest.mark.slow
 def test_the_graph_network_on_a_second_device(monkeypatch):
     assert_alike_elsewhere(mlir.load("brains"), "site-split-xg", monkeypatch)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("bounded", [False, True])
 @pytest.mark.parametrize("name", ["moons", "digits"])
 def test_the_probe_on_a_second_device(name, bounded):
