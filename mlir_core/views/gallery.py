@@ -130,6 +130,6 @@ def rebuild(parts: list[str] | None = None, device: str | None = None) -> None:
         with store.atomically(file := store.GALLERY / f"{part}.parquet") as scratch:
             table = pd.DataFrame(rows, columns=["kind", "key", "entry"])
             table.to_parquet(
-                scratch, compression="zstd", compression_level=19, use_dictionary=False, write_statistics=False
+                scratch, compression="brotli", compression_level=11, use_dictionary=False, write_statistics=False
             )
         print(f"{file.name}: {len(rows):,} entries, {file.stat().st_size / 1e6:.1f} MB", flush=True)
