@@ -21,6 +21,7 @@ from mlir_core.training.grouping import Job
 
 # Fresh rows in each `sample`: to fit, to score, and the same again for the noise floor.
 ROWS_PER_CLASS = [64, 256, 64, 256]
+PRECISION = 2**-16  # of a stored bounded discrepancy. Further digits are sampling noise, and do not compress.
 
 
 def _weights(spec: Spec) -> Params:
@@ -57,7 +58,8 @@ def discrepancies(jobs: list[Job], device: torch.device, weighted: bool = True, 
             run = probed_rows(data, spec)
             by_shape[count, *run["z"].shape, *run["classifier"].shape][spec.key] = run
     for (count, *_), runs in by_shape.items():
-        matrices |= zip(runs, probe.matrices(list(runs.values()), count, weighted, device, bounded))
+        gaps = probe.matrices(list(runs.values()), count, weighted, device, bounded)
+        matrices |= zip(runs, (gaps / PRECISION).round() * PRECISION if bounded else gaps)
     return [Entry(arrays={Measure.of(bounded).quantity: matrices[spec.key]}) for _, spec in jobs]
 
 

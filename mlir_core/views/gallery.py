@@ -126,7 +126,7 @@ def rebuild(parts: list[str] | None = None, device: str | None = None) -> None:
     os.environ["MLIR_GALLERY"] = "0"  # nothing may be copied from the old gallery
     for part in parts or PARTS:
         PARTS[part](pack := Pack(device))
-        rows = sorted(((*address, blob) for address, blob in pack.entries.items()), key=lambda row: row[0])
+        rows = sorted((*address, blob) for address, blob in pack.entries.items())
         with store.atomically(file := store.GALLERY / f"{part}.parquet") as scratch:
             table = pd.DataFrame(rows, columns=["kind", "key", "entry"])
             table.to_parquet(
