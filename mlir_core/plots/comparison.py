@@ -61,7 +61,7 @@ def _series(results: Results) -> list[tuple[str, dict[str, Any], list[Run]]]:
 
 
 def _curve(name: str, line: dict[str, Any], runs: list[Run], metric: str, end: int, legend: bool) -> list[go.Scatter]:
-    """A reference takes no steps, so it is a level line up to `end`."""
+    """A reference takes no steps, so it is a horizontal line up to `end`."""
     values = pd.DataFrame([run.curves[metric] for run in runs])
     by_seed = values.groupby(np.array([run.spec.seed for run in runs])).mean()
     mean, margin = np.transpose([interval(step) for step in by_seed.to_numpy().T])

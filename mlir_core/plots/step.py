@@ -59,7 +59,7 @@ def adversary(data: Domains, entry: Entry, pair: int) -> go.Figure:
     means = [entry.meta["losses"][pair][source] for source in sources]
     names = [data.card.domain_names[source] for source in sources]
     titles = [f"On {name}: mean loss {mean:.4f}" for name, mean in zip(names, means)]
-    figure = style.panels([*titles, f"The gap between the means: {abs(means[0] - means[1]):.4f}"], 3, 340, 200)
+    figure = style.panels([*titles, f"Each row's loss; the gap is {abs(means[0] - means[1]):.4f}"], 3, 340, 200)
     for place, (source, mean) in enumerate(zip(sources, means)):
         decisions = playground.regions(data, entry["adversaries"][pair])
         figure.add_traces([decisions, _cloud(entry, "x", [source])], 1, place + 1)
@@ -71,8 +71,7 @@ def adversary(data: Domains, entry: Entry, pair: int) -> go.Figure:
         )
         losses = playground.cloud(xy, entry["labels"][in_source], [colour] * in_source.sum())
         figure.add_traces([losses, line.update(showlegend=False, hoverinfo="y")], 1, 3)
-    figure = _finish(figure, data, 2)
-    return figure.update_yaxes(showticklabels=True, title={"text": "The adversary's loss", "standoff": 2}, col=3)
+    return _finish(figure, data, 2).update_yaxes(showticklabels=True, col=3)
 
 
 def movement(data: Domains, entry: Entry, start: str, end: str, plane: str = "regions") -> go.Figure:

@@ -68,7 +68,7 @@ def cuts(
 ) -> go.Figure:
     """Each metric along one axis, with the other held as in `at`, or else at its first value.
 
-    A method without a setting is a level line.
+    A method without a setting is a horizontal line.
     """
     layout = Grid.of(results, axes)
     table, held = layout.table(results)

@@ -84,6 +84,7 @@ SECTIONS = {
         "meta-learning": "Training a model so that it does well after a few further gradient steps. MAML is the "
         "best-known form.",
         "inner step": "A gradient step on a copy of the weights. The copy is evaluated, and then discarded.",
+        "adapted weight": "A weight of the copy, after the inner step.",
         "inner loss": "The loss that the inner step reduces.",
         "outer loss": "The loss that is evaluated at the weights after the inner step.",
         "meta-gradient": "The gradient of the outer loss with respect to the weights before the inner step.",

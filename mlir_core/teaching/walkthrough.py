@@ -9,8 +9,8 @@ from mlir_core.store import Entry
 from mlir_core.teaching.scenes import Scene
 
 STAGES = {
-    1: "1 Choose the meta-target",
-    2: "2 Update the adversaries",
+    1: "1 Meta-target",
+    2: "2 Adversary update",
     3: "3 Inner step to ψ′",
     4: "4 Outer gradient",
     5: "5 Task update",

@@ -47,7 +47,7 @@ class Curves(Comparison):
             f"{explanations.measure(self.choices.bounded)} The noise floor is one domain measured against itself."
         )
         if any(map(methods.is_reference, self.choices.methods)):
-            text += " A reference is a level line, with no discrepancy."
+            text += " A reference is a horizontal line, with no discrepancy."
         return text
 
     @cached_property

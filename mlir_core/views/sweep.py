@@ -125,7 +125,7 @@ class Cuts(SweepView):
         return (
             f"Cuts through {cell_name(dict(zip(self.axes, self.through)))}: the mean of "
             f"{self.sweep.seeds(*self.choices.methods)}, ± one standard deviation. A method that does not use a "
-            "setting is a level line."
+            "setting is a horizontal line."
         )
 
     def repeat_note(self) -> str:

@@ -25,6 +25,10 @@ pytestmark = [
     pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="needs Chromium on the PATH"),
 ]
 STEP_SHOWN = "document.querySelector('.js-plotly-plot')?.data?.find(trace => trace.meta).meta.step"
+SETTLED = """plot => {  // true once Plotly has not laid the figure out again for a second
+    if (plot.lastLayout !== plot._fullLayout) Object.assign(plot, {lastLayout: plot._fullLayout, since: Date.now()});
+    return Date.now() - plot.since > 1000;
+}"""
 expect.set_options(timeout=90_000)
 
 
@@ -63,16 +67,16 @@ def wait_until_drawn(tab):
 
 
 def click_point(tab, trace, number, offset=(0, 0)):
-    point = tab.locator(".js-plotly-plot").first.locator(trace).locator(".point").nth(number)
-    for _ in range(5):  # the figure may still be settling
-        before, box = tab.url, point.bounding_box()
-        tab.mouse.move(box["x"] + box["width"] / 2 + offset[0], box["y"] + box["height"] / 2 + offset[1], steps=3)
-        tab.wait_for_timeout(400)
-        tab.mouse.down()
-        tab.mouse.up()
-        tab.wait_for_timeout(2000)
-        if tab.url != before:
-            return
+    plot = tab.locator(".js-plotly-plot").first
+    point = plot.locator(trace).locator(".point").nth(number)
+    expect(point).to_be_attached()
+    wait_until_drawn(tab)
+    tab.wait_for_function(SETTLED, arg=plot.element_handle())
+    box = point.bounding_box()
+    tab.mouse.move(box["x"] + box["width"] / 2 + offset[0], box["y"] + box["height"] / 2 + offset[1])
+    tab.wait_for_function("plot => plot._hoverdata?.length", arg=plot.element_handle())  # Plotly clicks what it hovers
+    tab.mouse.down()
+    tab.mouse.up()
 
 
 def test_every_page_opens_and_the_film_plays(site, tab):

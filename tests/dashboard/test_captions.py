@@ -76,8 +76,8 @@ def test_a_cell_outside_the_grid_is_not_called_selected(page, gallery):
 
 
 def test_adding_methods_loses_no_finding_and_every_line_has_its_final_accuracy(page, gallery):
-    query = {"data": "pacs", "backbone": "resnet18", "target": "cartoon", "alpha": 3}
-    table = mlir.sweep(mlir.load("pacs", "resnet18"), target="cartoon", alpha=3, seeds=5).table
+    query = {"data": "pacs", "backbone": "resnet18", "target": "cartoon", "alpha": 10}
+    table = mlir.sweep(mlir.load("pacs", "resnet18"), target="cartoon", alpha=10, seeds=5).table
     means = 100 * table.groupby("method")["target_accuracy"].mean()
     for names in ("erm,invariance,bilevel", "logistic,erm,invariance,bilevel,majority"):
         said = words(page("compare", **query, methods=names))
@@ -122,7 +122,8 @@ def test_a_bound_that_falls_short_is_called_so_with_the_reason(page, gallery, mo
 )
 def test_a_view_opens_on_the_bounded_measure_and_one_control_switches_it(name, query, page, gallery):
     app = page(name, **query)
-    assert all("(bounded)" in chart and "(any linear)" not in chart for chart in charts(app)[:2] if "iscrep" in chart)
+    switched = charts(app)[: 1 if name == "geometry" else 2]  # the paper's bounds always use the any-linear measure
+    assert all("(bounded)" in chart and "(any linear)" not in chart for chart in switched if "iscrep" in chart)
     assert "(bounded)" in charts(app)[0] and "Bounded discrepancy asks" in words(app)
     app.sidebar.radio[0].set_value("any").run()
     assert "(any linear)" in charts(app)[0] and "(bounded)" not in "".join(charts(app)) + words(app)
