@@ -98,9 +98,8 @@ def table(
             saving.table(LABELS[suffix], as_numbers or frame.copy, f"{name}.{suffix}", recorded=suffix != "csv")
 
 
-def downloads(name: str, frame: pd.DataFrame, formats: Sequence[str] = ("csv",), label: str = "") -> None:
-    for suffix in formats:
-        saving.table(label or LABELS[suffix], frame.copy, f"{name}.{suffix}")
+def download(file: str, frame: pd.DataFrame, label: str) -> None:
+    saving.table(label, frame.copy, file)
 
 
 def repeats(note: str) -> None:

@@ -101,7 +101,12 @@ def dots(
             )
             centre = go.Scatter(x=[mean], y=[row], error_x=whisker, marker={"color": colour, "size": 12})
             figure.add_traces([seeds, centre], 1, place + 1)
-        figure.update_xaxes(col=place + 1, showgrid=True, tickformat=".1~%" if "accuracy" in metric else None)
+        figure.update_xaxes(
+            col=place + 1,
+            showgrid=True,
+            tickformat=".1~%" if "accuracy" in metric else None,
+            rangemode="tozero" if "discrepancy" in metric else None,  # or a large one could look close to 0
+        )
     figure.update_traces(mode="markers", showlegend=False, hovertemplate="%{x:.3f}<extra></extra>")
     ticks = dict(
         tickvals=list(range(len(names))), ticktext=list(map(style.safe, names)), automargin=True, zeroline=False

@@ -98,7 +98,7 @@ def _by_domain(c: Choices, options: dict[str, Any]) -> None:
             f"against the {blind.selection} rule."
         )
     show.repeats(lookup.repeat_note(result.chosen, analyses.PROBE))
-    show.downloads("trials", show.without_target(result.table, c.hide), label="Every trial")
+    show.download("trials.csv", show.without_target(result.table, c.hide), label="Every trial")
 
 
 def _averages(results: dict[str, Benchmark], metric: str) -> pd.DataFrame:

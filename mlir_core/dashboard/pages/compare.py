@@ -56,9 +56,9 @@ def page() -> None:
         _differences(show.remembered(lambda: curves.differences, "differences", curves.key))
     results = Results(curves.runs)
     with show.row():
-        show.downloads("runs", show.without_target(results.table, c.hide), label="Every run")
+        show.download("runs.csv", show.without_target(results.table, c.hide), label="Every run")
         checkpoints = show.remembered(lambda: show.without_target(results.curves, c.hide), "checkpoints", curves.key)
-        show.downloads("curves", checkpoints, label="Every checkpoint")
+        show.download("curves.csv", checkpoints, label="Every checkpoint")
         if finished:
             outputs.model(c)
             outputs.predictions(chosen)

@@ -59,7 +59,7 @@ def section(origin: Origin, card: Card, plan: planning.Plan, hide: bool) -> None
     )
     show.figure("edges", lambda: pictures.strongest(entries, site, count, planted), [key, site], caption)
     listed = show.remembered(lambda: study.edges(entries, sites), "edge list", key)
-    show.downloads("edges", listed, label="Every site's strongest edges")
+    show.download("edges.csv", listed, label="Every site's strongest edges")
 
     marked = {k: f"{name} (unseen)" if k == target else name for k, name in sites.items()}
     caption = (

@@ -57,8 +57,8 @@ def _bounds(view: Bounds) -> None:
     show.view(view)
     st.markdown(STAND_INS)
     with st.container(horizontal=True):
-        show.downloads("bounds", view.terms, label="The terms")
-        show.downloads("bounds", view.terms, ["tex"])
+        show.download("bounds.csv", view.terms, label="The terms")
+        show.download("bounds.tex", view.terms, label="LaTeX")
 
 
 def page() -> None:

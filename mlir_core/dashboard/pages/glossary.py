@@ -12,4 +12,6 @@ def page() -> None:
     for title, terms in SECTIONS.items():
         st.subheader(title)
         st.markdown(listed(terms))
-    show.downloads("glossary", pd.DataFrame(GLOSSARY.items(), columns=["term", "meaning"]), ["md", "tex"])
+    terms = pd.DataFrame(GLOSSARY.items(), columns=["term", "meaning"])
+    show.download("glossary.md", terms, label="Markdown")
+    show.download("glossary.tex", terms, label="LaTeX")

@@ -96,4 +96,4 @@ def page() -> None:
         _heatmaps(sweep, method, axes)
     table = show.remembered(lambda: Results(sweep.runs).table, "table", sweep.key)
     show.failures(sweep.runs)
-    show.downloads("sweep", show.without_target(table, c.hide), label="Every run")
+    show.download("sweep.csv", show.without_target(table, c.hide), label="Every run")
