@@ -103,6 +103,13 @@ def test_the_bound_on_the_target_error_holds_on_colored_mnist(page, gallery):
     assert "Proposition 2's bound comes to: ERM" in said and "short of" not in said
 
 
+def test_the_bounds_use_the_any_linear_measure_whichever_is_chosen(page, gallery):
+    app = page("geometry", classifiers="bounded")
+    assert "Proposition 2" in charts(app)[1] and "(bounded)" not in charts(app)[1]
+    assert charts(app)[1] == charts(page("geometry", classifiers="any"))[1]
+    assert "they always use the discrepancy of any linear classifier" in words(app)
+
+
 def test_a_bound_that_falls_short_is_called_so_with_the_reason(page, gallery, monkeypatch):
     real = geometry.bounds
     monkeypatch.setattr(geometry, "bounds", lambda run, intrinsic, classes: real(run, -1, classes))
